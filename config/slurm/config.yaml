@@ -1,0 +1,7 @@
+# snakemake --profile slurm
+executor: slurm
+jobs: 50
+# sacct, the default, hangs on clusters without accounting and after scancel.
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 5
+latency-wait: 60

@@ -1,0 +1,15 @@
+rule parse:
+    localrule: True
+    input:
+        campaign.measurements,
+    output:
+        campaign.folder / "parsed.pickle",
+    log:
+        campaign.folder / "parse.log",
+    params:
+        stage=campaign.stage,
+        plan=campaign.folder / "plan.pickle",
+    message:
+        "Parsing"
+    shell:
+        "{params.stage} parse {params.plan} {output} 2>{log}"

@@ -1,0 +1,14 @@
+# Only with --sdm conda or on a cluster: otherwise Snakemake's own process is what a job would see.
+checkpoint probe:
+    output:
+        f"{PROBE}.json",
+    log:
+        f"{PROBE}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        stage=campaign.stage,
+    message:
+        "Probing the hardware"
+    shell:
+        "{params.stage} probe {output} 2>{log}"

@@ -1,0 +1,1 @@
+"""Benchmark campaigns for SIMD and CUDA kernels."""

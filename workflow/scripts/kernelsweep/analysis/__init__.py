@@ -1,0 +1,1 @@
+"""Verdicts, phase breakdowns and the tables."""

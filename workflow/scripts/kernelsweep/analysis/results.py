@@ -1,0 +1,34 @@
+"""What the parse stage hands to the tables, whichever suite measured it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kernelsweep.backends.probe import Machine
+from kernelsweep.logs.attempt import CellValues
+from kernelsweep.logs.metric import Metric
+
+
+@dataclass(frozen=True)
+class Skipped:
+    axes: dict[str, Any]
+    reason: str
+
+
+@dataclass(frozen=True)
+class GroupResults:
+    cells: list[CellValues | Skipped]  # in the order of the configuration
+    machine: Machine
+    source: str = ""  # the raw file
+    host: str = ""
+    started: str = ""
+
+
+@dataclass(frozen=True)
+class BenchmarkResults:
+    name: str
+    suite: str
+    axes: list[str]
+    compare: str | None
+    margin: float
+    metrics: list[Metric]
+    groups: list[GroupResults]

@@ -1,0 +1,114 @@
+"""Is a difference real? Paired log ratios, judged at planned looks."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelsweep.analysis import intervals
+from kernelsweep.logs.attempt import CellValues
+from kernelsweep.logs.metric import Metric
+
+LOOKS = (10, 20, 40, 80, 160)
+ERROR_RATE = 0.05  # that any interval of a group, at any look, misses its true ratio
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: str
+    baseline: CellValues
+    candidate: CellValues
+    rounds: int
+    ratio: float = math.nan  # candidate / baseline
+    low: float = math.nan
+    high: float = math.nan
+    verdict: str = "inconclusive"
+    rounds_needed: int | None = None  # roughly; None if decided, or if no number would do
+
+
+def alpha_at(look: int, tests: int) -> float:
+    """One test's share of the error rate at one look (Bonferroni).
+
+    Ten rounds cannot show less than 2 / 2^10. The first look gets that much while it leaves half
+    of the error rate to the others, so that plain differences stop early; otherwise nothing.
+    """
+    least, share = 2 / 2 ** LOOKS[0], ERROR_RATE / tests
+    first = max(least, share / len(LOOKS)) if least <= share / 2 else 0
+    return first if look == LOOKS[0] else (share - first) / (len(LOOKS) - 1)
+
+
+def _resolution(baseline: CellValues, candidate: CellValues, metric: str, rounds: int) -> float:
+    """The step of a rounded timer: its last printed digit, or the gap between much-tied values."""
+    step = min(cell.resolutions.get(metric, 0.0) for cell in (baseline, candidate))
+    distinct = [np.unique(cell.values[metric][:rounds]) for cell in (baseline, candidate)]
+    gaps = np.concatenate([np.diff(values) for values in distinct])
+    if len(gaps) and max(map(len, distinct)) <= rounds / 2:
+        step = max(step, float(gaps.min()))
+    return step
+
+
+def _rounds_needed(look: int, shift: float, spread: float, blur: float, margin: float) -> int | None:
+    # Sampling noise falls with the root of the rounds, and the timer's blur not at all.
+    room = max(abs(shift), math.log1p(margin) - abs(shift)) - blur
+    if room <= 0:
+        return None
+    needed = max(2 * look, look * (spread / room) ** 2) if math.isfinite(spread) else 2 * look
+    return int(float(f"{needed:.2g}"))
+
+
+def compare(
+    baseline: CellValues, candidate: CellValues, metric: Metric, margin: float, tests: int
+) -> Comparison:
+    taken = min(baseline.rounds, candidate.rounds)
+    rounds = max((look for look in LOOKS if look <= taken), default=taken)
+    base, other = (np.array(cell.values[metric.name][:rounds]) for cell in (baseline, candidate))
+    who = (metric.name, baseline, candidate, rounds)
+    if min(base.min(), other.min()) <= 0:
+        return Comparison(*who)
+    differences = np.log(other / base)
+    shift = intervals.estimate(differences)
+    if rounds < LOOKS[0]:
+        return Comparison(*who, math.exp(shift), rounds_needed=LOOKS[0])
+
+    # A rounded value may be off by half a step either way, so each end takes its worst case.
+    alpha = alpha_at(rounds, tests)
+    half = _resolution(baseline, candidate, metric.name, rounds) / 2
+    smallest = np.finfo(float).tiny
+    low = intervals.interval(np.log(np.maximum(other - half, smallest) / (base + half)), alpha)[0]
+    high = intervals.interval(-np.log(np.maximum(base - half, smallest) / (other + half)), alpha)[1]
+    ends = (math.exp(low), math.exp(min(high, 700))) if math.isfinite(low) else (math.nan, math.nan)
+
+    if 1 - margin <= ends[0] and ends[1] <= 1 + margin:
+        return Comparison(*who, math.exp(shift), *ends, "equivalent")
+    if low > 0 or high < 0:
+        better = (high < 0) == (metric.better == "lower")
+        return Comparison(*who, math.exp(shift), *ends, "faster" if better else "slower")
+    sharp_low, sharp_high = intervals.interval(differences, alpha)
+    blur = half / float(np.median(base)) + half / float(np.median(other))
+    needed = _rounds_needed(rounds, shift, (sharp_high - sharp_low) / 2, blur, margin)
+    return Comparison(*who, math.exp(shift), *ends, rounds_needed=needed)
+
+
+def compare_group(
+    cells: Sequence[CellValues], metrics: Sequence[Metric], margin: float, only_headline: bool = False
+) -> Iterator[Comparison]:
+    """Every cell that stands against the first one that does."""
+    judged = [metric for metric in metrics if metric.better]
+    tests = (len(cells) - 1) * sum(not metric.rate_of for metric in judged)
+    standing = [cell for cell in cells if not cell.failure and cell.rounds]
+    for candidate in standing[1:]:
+        for metric in judged[:1] if only_headline else judged:
+            # A phase that one side does not have, as a CPU has no transfer, has no ratio.
+            absent = any(not any(cell.values[metric.name]) for cell in (standing[0], candidate))
+            if metric is judged[0] or not absent:
+                yield compare(standing[0], candidate, metric, margin, tests)
+
+
+def is_finished(cells: Sequence[CellValues], metrics: Sequence[Metric], margin: float) -> bool:
+    """Whether more rounds would add nothing: the headline is decided, or the last look is past."""
+    rounds = max(cell.rounds for cell in cells)
+    if rounds < LOOKS[0] or rounds >= LOOKS[-1]:
+        return rounds >= LOOKS[-1]
+    comparisons = compare_group(cells, metrics, margin, only_headline=True)
+    return all(comparison.verdict != "inconclusive" for comparison in comparisons)

@@ -1,0 +1,1 @@
+"""CPU instruction sets and CUDA: probe, compile, load."""

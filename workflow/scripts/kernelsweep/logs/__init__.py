@@ -1,0 +1,1 @@
+"""Readers that turn what a program printed into values."""

@@ -1,0 +1,13 @@
+"""What is known of a metric before any value of it is read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str  # a base unit: s, 1/s, B, or empty for a plain number
+    better: Literal["lower", "higher"] | None = "lower"  # None: shown, but given no verdict
+    phase_of: str | None = None
+    rate_of: str | None = None  # a fixed amount of work over this time, so no new evidence

@@ -1,0 +1,1 @@
+"""Shuffled rounds, the sample process and the store of raw results."""

@@ -1,0 +1,5 @@
+import sys
+
+from kernelsweep.measure.sample import main
+
+main(*sys.argv[1:])

@@ -1,0 +1,158 @@
+"""Run one program, time it, keep what it printed, and leave no process behind."""
+
+import contextlib
+import ctypes
+import os
+import selectors
+import resource
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+KEPT_BYTES = 512 * 1024  # from each end of a stream
+_PR_SET_CHILD_SUBREAPER = 36
+# Linux counts a parent's memory in its child's peak, so a small shell forks the program and
+# exits. We adopt the orphan, which waits for its standard input to close, and start the clock.
+_LAUNCHER = 'exec 3<&0; { read -r _ <&3; exec 3<&-; exec "$@"; } & echo $!'
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit: int  # negative: killed by that signal
+    timed_out: bool
+    wall_s: float
+    cpu_s: float
+    peak_memory_bytes: int
+    stdout: str  # bytes that are not UTF-8 stay as lone surrogates (PEP 383)
+    stderr: str
+
+
+class _Stream:
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        if len(self._kept) > 16 * KEPT_BYTES:
+            self._trim()
+
+    def _trim(self) -> None:
+        self._dropped += max(0, len(self._kept) - 2 * KEPT_BYTES)
+        del self._kept[KEPT_BYTES:-KEPT_BYTES]
+
+    def text(self) -> str:
+        self._trim()
+        kept = bytes(self._kept)
+        if self._dropped:
+            # Whole lines only: a number that was cut must not be read as a shorter one.
+            head = kept[: kept.rfind(b"\n", 0, KEPT_BYTES) + 1]
+            tail = kept[KEPT_BYTES:].partition(b"\n")[2] or b"..." + kept[-4096:]
+            missing = self._dropped + len(kept) - len(head) - len(tail)
+            kept = head + f"[kernelsweep left out about {missing} bytes here]\n".encode() + tail
+        return kept.decode(errors="surrogateescape")
+
+
+class _Waiter:
+    """Stops the clock when the process ends, then closes a pipe to say so.
+
+    A pidfd would do, but cluster kernels before 5.3 have none.
+    """
+
+    def __init__(self, pid: int) -> None:
+        self.result: tuple[float, int, resource.struct_rusage] | None = None
+        self.done, self._signal = os.pipe()
+        threading.Thread(target=self._wait, args=(pid,), daemon=True).start()
+
+    def _wait(self, pid: int) -> None:
+        with contextlib.suppress(ChildProcessError):  # after Ctrl-C, the clean-up may reap it first
+            _, status, usage = os.wait4(pid, 0)
+            self.result = (time.perf_counter(), status, usage)
+        os.close(self._signal)
+
+    def close(self) -> None:
+        os.close(self.done)
+
+
+def _kill_leftovers(group: int, others: Collection[psutil.Process]) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
+    # Daemons have left the group, but they are our children now.
+    while children := [child for child in _children() if child not in others]:
+        for child in children:
+            with contextlib.suppress(psutil.NoSuchProcess, ChildProcessError):
+                child.kill()
+                os.waitpid(child.pid, 0)
+
+
+def _children() -> list[psutil.Process]:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:  # the usual case, and much quicker than reading /proc
+        return []
+    return psutil.Process().children()
+
+
+def run(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    timeout_s: float,
+    cpus: Collection[int] = (),
+    folder: Path | None = None,
+) -> Finished:
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    others = _children()
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _LAUNCHER, "sh", *command],
+        bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe,
+        env=environment, cwd=folder, start_new_session=True,
+    ) as shell:  # fmt: skip
+        try:
+            return _watch(shell, timeout_s, cpus, others)
+        finally:
+            _kill_leftovers(shell.pid, others)
+
+
+def _watch(
+    shell: subprocess.Popen[bytes], timeout_s: float, cpus: Collection[int], others: list[psutil.Process]
+) -> Finished:
+    assert shell.stdin and shell.stdout and shell.stderr
+    os.waitpid(shell.pid, 0)
+    shell.returncode = 0
+    pid = int(shell.stdout.readline())
+    if cpus:
+        os.sched_setaffinity(pid, cpus)
+    streams = {shell.stdout.fileno(): _Stream(), shell.stderr.fileno(): _Stream()}
+    with selectors.DefaultSelector() as selector, contextlib.closing(_Waiter(pid)) as waiter:
+        for descriptor in (*streams, waiter.done):
+            selector.register(descriptor, selectors.EVENT_READ)
+        start = time.perf_counter()
+        shell.stdin.close()
+        timed_out = False
+        while selector.get_map():
+            left = None if timed_out or waiter.result else start + timeout_s - time.perf_counter()
+            if left is not None and left <= 0:
+                timed_out = True
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+                continue
+            for key, _ in selector.select(left):
+                if data := os.read(key.fd, 1 << 16):
+                    streams[key.fd].add(data)
+                    continue
+                selector.unregister(key.fd)
+                if key.fd == waiter.done:
+                    _kill_leftovers(shell.pid, others)  # they would hold the pipes open
+    assert waiter.result
+    end, status, usage = waiter.result
+    stdout, stderr = (stream.text() for stream in streams.values())
+    cpu_s = usage.ru_utime + usage.ru_stime
+    code = os.waitstatus_to_exitcode(status)
+    return Finished(code, timed_out, end - start, cpu_s, usage.ru_maxrss * 1024, stdout, stderr)

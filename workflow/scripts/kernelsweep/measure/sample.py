@@ -1,0 +1,31 @@
+"""The process that takes one sample of a built-in suite's cell, and prints it as a line of JSON."""
+
+import importlib
+import json
+import os
+import sys
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+class WrongAnswer(Exception):
+    """The kernel's output failed its check, so its time means nothing."""
+
+
+@dataclass
+class Timings:
+    check: str  # what the output was checked against
+    repeats: list[dict[str, float]]  # each repeat's metrics, in base units
+    regions: list[dict[str, Any]] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+def main(sampler: str, builds: str, options: str) -> None:
+    folders = {role: Path(folder) for role, folder in json.loads(builds).items()}
+    seed = int(os.environ["KERNELSWEEP_SEED"])
+    try:
+        timings = importlib.import_module(sampler).sample(folders, seed, **json.loads(options))
+    except WrongAnswer as error:
+        sys.exit(f"wrong answer: {error}")
+    print(json.dumps({"kernelsweep": 1, **asdict(timings)}))

@@ -1,0 +1,94 @@
+"""The store of raw results. An attempt is written once, whole, and never changed or removed.
+
+An attempt is JSON Lines: a header, a line per sample, and a last line with the SHA-256 of the rest.
+"""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.files import atomic
+from kernelsweep.layout import RAW, slug
+
+FORMAT = 1
+_NAME = re.compile(r"\d{6}-\w+-\w+\.jsonl")
+
+
+class Damaged(Exception):
+    """The file is not a complete attempt."""
+
+
+class NewerFormat(Exception):
+    """A later release wrote the file."""
+
+
+def _encode(record: dict[str, Any]) -> bytes:
+    return json.dumps(record).encode() + b"\n"
+
+
+def folder_of(benchmark: str, request_key: str, machine_key: str) -> Path:
+    return RAW / slug(benchmark) / f"{request_key}-{machine_key}"
+
+
+def attempts_in(folder: Path) -> list[Path]:
+    """Oldest first."""
+    names = os.listdir(folder) if folder.is_dir() else []
+    return [folder / name for name in sorted(names) if _NAME.fullmatch(name)]
+
+
+class AttemptWriter:
+    """Spools to a file with no name, so that a killed job leaves nothing in the store."""
+
+    def __init__(self, header: dict[str, Any], spool_folder: Path) -> None:
+        self._spool = tempfile.TemporaryFile(dir=spool_folder)  # noqa: SIM115
+        self._hash = hashlib.sha256()
+        self.add({"format": FORMAT, **header})
+
+    def add(self, record: dict[str, Any]) -> None:
+        line = _encode(record)
+        self._hash.update(line)
+        self._spool.write(line)
+
+    def publish(self, folder: Path) -> Path:
+        self.add({"sha256": self._hash.hexdigest()})
+        # The serial orders attempts whatever the nodes' clocks say; the token parts duplicate jobs.
+        serial = 1 + max((int(p.name.partition("-")[0]) for p in attempts_in(folder)), default=0)
+        path = folder / f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.jsonl"
+        with self._spool, atomic(path) as file:
+            self._spool.seek(0)
+            shutil.copyfileobj(self._spool, file)
+            file.flush()
+            os.fsync(file.fileno())
+        return path
+
+
+def _verify(path: Path) -> None:
+    content, last = hashlib.sha256(), b""
+    with path.open("rb") as file:
+        for line in file:
+            content.update(last)
+            last = line
+    if last != _encode({"sha256": content.hexdigest()}):
+        raise Damaged(f"{path} is cut short or was changed")
+
+
+def read_attempt(path: Path) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
+    """The header and the samples."""
+    _verify(path)
+
+    def records() -> Iterator[dict[str, Any]]:
+        with path.open("rb") as file:
+            yield from (record for record in map(json.loads, file) if "sha256" not in record)
+
+    header = next(samples := records())
+    if header["format"] > FORMAT:
+        raise NewerFormat(f"{path} has format {header['format']}. Upgrade kernelsweep to read it.")
+    return header, samples

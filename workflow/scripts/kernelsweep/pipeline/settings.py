@@ -1,0 +1,67 @@
+"""Every use of Snakemake's unpublished settings. pyproject.toml bounds its version for them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from snakemake.settings.types import DeploymentMethod
+
+DEFAULT_CONFIG = Path("config/config.yaml")
+
+
+class Settings:
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        resources = workflow.resource_settings
+        # So that `snakemake report` needs no --cores. A default profile would cap Slurm jobs too.
+        if resources.cores is None and resources.nodes is None:
+            resources.cores = len(os.sched_getaffinity(0))
+            workflow.register_resource("_cores", resources.cores)
+
+    @property
+    def config_files(self) -> list[Path]:
+        """--configfile replaces the default campaign, where Snakemake would merge the two."""
+        return [Path(path) for path in self._workflow.overwrite_configfiles] or [DEFAULT_CONFIG]
+
+    @property
+    def config_overrides(self) -> dict[str, Any]:
+        return dict(self._workflow.config_settings.config or {})
+
+    @property
+    def is_main_process(self) -> bool:
+        """False inside a cluster job, which reads the Snakefile again to run its one rule."""
+        return self._workflow.is_main_process
+
+    @property
+    def uses_conda(self) -> bool:
+        return DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method
+
+    # The rest are known only once the DAG is being built, so only input functions may ask.
+
+    @property
+    def only_describes(self) -> bool:
+        """--report, --dag and the like, which need the whole DAG and run none of it."""
+        return self._workflow.executor_plugin is None
+
+    @property
+    def runs_jobs(self) -> bool:
+        return not (self.only_describes or self._workflow.dryrun or self._workflow.touch)
+
+    @property
+    def is_local(self) -> bool:
+        return self._workflow.local_exec
+
+    @property
+    def cores(self) -> int:
+        return self._workflow.cores
+
+    @property
+    def forces_measuring(self) -> bool:
+        dag = self._workflow.dag_settings
+        return dag.forceall or "measure" in dag.forcerun
+
+    def carry_on_after_failures(self) -> None:
+        """--keep-going and --rerun-incomplete, which are safe as no rule's output is precious."""
+        self._workflow.dag_settings.force_incomplete = True
+        if self._workflow.execution_settings is not None:
+            self._workflow.execution_settings.keep_going = True

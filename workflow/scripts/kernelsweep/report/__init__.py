@@ -1,0 +1,1 @@
+"""Figures, the HTML page and the terminal summary, made from the tables alone."""

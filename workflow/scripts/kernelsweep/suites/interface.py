@@ -1,0 +1,79 @@
+"""What a suite declares. It describes the work; the harness builds, runs and times it.
+
+Builders and samplers are named and not imported, so that planning stays quick and each result is
+keyed on just the modules that made it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from kernelsweep.backends.probe import Hardware
+from kernelsweep.backends.targets import Unavailable
+from kernelsweep.logs.metric import Metric
+from kernelsweep.wording import format_bytes, nearest
+
+AxisValue = str | int
+Cell = dict[str, AxisValue]
+
+
+@dataclass(frozen=True)
+class Axis:
+    parse: Callable[[str], AxisValue]  # from the text as typed; raises ValueError with the reason
+    default: AxisValue | Callable[[Cell], AxisValue]  # a function sees the axes declared before
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(nearest(text, choices))
+        return text.lower()
+
+    return parse
+
+
+def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        try:
+            number = float(text)  # which reads 1e6 and 1_000 too
+        except ValueError:
+            number = 0.5
+        if not number.is_integer():
+            raise ValueError(f"Use a whole number from {lowest} to {highest}.")
+        if not lowest <= number <= highest:
+            raise ValueError(f"The nearest valid value is {lowest if number < lowest else highest}.")
+        return int(number)
+
+    return parse
+
+
+def require_memory(needed_bytes: int, present_bytes: int, where: str) -> None:
+    if needed_bytes > present_bytes:
+        needed, present = format_bytes(needed_bytes), format_bytes(present_bytes)
+        raise Unavailable(f"needs {needed} of memory, and {where} has {present}")
+
+
+@dataclass(frozen=True)
+class Build:
+    builder: str  # a module with build(target, **options) -> Artefact
+    backend: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to measure one cell."""
+
+    sampler: str  # a module with sample(builds, seed, **options) -> Timings
+    options: Mapping[str, Any]
+    backend: str
+    builds: Mapping[str, Build] = field(default_factory=dict)  # "kernel" is the one that is timed
+    threads: int = 1
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Suite:
+    axes: Mapping[str, Axis]
+    metrics: Sequence[Metric]  # the first is the headline
+    recipe: Callable[[Any, Hardware], Recipe]  # of a cell; raises Unavailable to skip it

@@ -1,0 +1,4 @@
+"""Tree-level matrix elements, generated from a process string.
+
+process -> recursion -> calls -> schedule -> emit_cpu or emit_cuda
+"""

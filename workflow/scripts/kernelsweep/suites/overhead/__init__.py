@@ -1,0 +1,1 @@
+"""Threaded workloads with per-thread timestamps."""

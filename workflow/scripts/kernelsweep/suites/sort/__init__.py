@@ -1,0 +1,1 @@
+"""Sorting networks on SIMD and CUDA, beside numpy.sort and cupy.sort."""

@@ -1,0 +1,22 @@
+"""Phrases and numbers for messages."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def nearest(typed: str, valid: Iterable[str]) -> str:
+    choices = list(valid)
+    (closest,) = difflib.get_close_matches(typed.lower(), choices, n=1, cutoff=0)
+    return f"Did you mean {closest!r}? Valid: {', '.join(choices)}."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def format_bytes(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if abs(size) < 1024:
+            return f"{size:.4g} {unit}"
+        size /= 1024
+    return f"{size:.4g} TiB"
