@@ -12,9 +12,9 @@ include: "workflow/rules/render.smk"
 
 rule report:
     default_target: True
-    localrule: True
     input:
         campaign.targets,
+    localrule: True
 
 
 onsuccess:

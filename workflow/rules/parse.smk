@@ -1,11 +1,11 @@
 rule parse:
-    localrule: True
     input:
         campaign.measurements,
     output:
         campaign.folder / "parsed.pickle",
     log:
         campaign.folder / "parse.log",
+    localrule: True
     params:
         stage=campaign.stage,
         plan=campaign.folder / "plan.pickle",

@@ -1,5 +1,4 @@
 rule render:
-    localrule: True
     input:
         rules.tables.output,
     output:
@@ -7,6 +6,7 @@ rule render:
         report(directory(layout.FIGURES), patterns=["{name}.svg"], category="Figures"),
     log:
         campaign.folder / "render.log",
+    localrule: True
     params:
         stage=campaign.stage,
         tables=campaign.folder / "tables.pickle",

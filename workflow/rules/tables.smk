@@ -1,11 +1,11 @@
 rule tables:
-    localrule: True
     input:
         campaign.parsed,
     output:
         [report(layout.TABLES / f"{name}.csv", category="Tables") for name in layout.TABLE_NAMES],
     log:
         campaign.folder / "tables.log",
+    localrule: True
     params:
         stage=campaign.stage,
         tables=campaign.folder / "tables.pickle",

@@ -18,13 +18,17 @@ def remainder_metrics(metrics: Sequence[Metric]) -> list[Metric]:
     ]
 
 
-def remainders(values: Mapping[str, list[float]], metrics: Sequence[Metric]) -> dict[str, list[float]]:
+def remainders(
+    values: Mapping[str, list[float]], metrics: Sequence[Metric]
+) -> dict[str, list[float]]:
     """Per round. A negative one means that the phases overlap, or that their timers are coarse."""
     left: dict[str, list[float]] = {}
     for metric in metrics:
-        if metric.phase_of in values and metric.name in values:
+        if metric.phase_of and metric.phase_of in values and metric.name in values:
             before = left.get(metric.phase_of, values[metric.phase_of])
-            left[metric.phase_of] = [a - b for a, b in zip(before, values[metric.name], strict=True)]
+            left[metric.phase_of] = [
+                a - b for a, b in zip(before, values[metric.name], strict=True)
+            ]
     return {
         remainder_name(parent): [
             0.0 if abs(rest) <= 1e-12 * abs(whole) else rest  # rounding in the subtraction

@@ -26,7 +26,10 @@ def summarise(rounds: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any]
             by_region[region["region"], region["location"]].append(region)
     rows = [
         {"region": name, "location": location}
-        | {column: statistics.median_low(sample[column] for sample in samples) for column in MEASURED}
+        | {
+            column: statistics.median_low(sample[column] for sample in samples)
+            for column in MEASURED
+        }
         for (name, location), samples in by_region.items()
     ]
     application_s = sum(row["wall_s"] for row in rows)

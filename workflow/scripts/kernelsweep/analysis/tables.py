@@ -83,7 +83,11 @@ class _Aggregator:
                 shared
                 | {axis: str(value) for axis, value in candidate.items() if baseline[axis] == value}
                 | vars(found)
-                | {"cell": numbers[id(found.candidate)], "compare": benchmark.compare, "paired": True}
+                | {
+                    "cell": numbers[id(found.candidate)],
+                    "compare": benchmark.compare,
+                    "paired": True,
+                }
                 | {"baseline": str(baseline[benchmark.compare])}
                 | {"candidate": str(candidate[benchmark.compare])}
             )
@@ -106,8 +110,15 @@ class _Aggregator:
             self.rows["builds"].append(label | {name: facts.get(name) for name in BUILD_FACTS})
         metrics = (*benchmark.metrics, *phases.remainder_metrics(benchmark.metrics))
         units = {metric.name: metric.unit for metric in metrics}
-        for name, values in (cell.values | phases.remainders(cell.values, benchmark.metrics)).items():
-            same = {"cell": label["cell"], "metric": name, "unit": units[name], "source": group.source}
+        for name, values in (
+            cell.values | phases.remainders(cell.values, benchmark.metrics)
+        ).items():
+            same = {
+                "cell": label["cell"],
+                "metric": name,
+                "unit": units[name],
+                "source": group.source,
+            }
             for column, value in same.items():
                 self.samples[column] += [value] * len(values)
             self.samples["round"] += range(len(values))

@@ -48,7 +48,9 @@ def _resolution(baseline: CellValues, candidate: CellValues, metric: str, rounds
     return step
 
 
-def _rounds_needed(look: int, shift: float, spread: float, blur: float, margin: float) -> int | None:
+def _rounds_needed(
+    look: int, shift: float, spread: float, blur: float, margin: float
+) -> int | None:
     # Sampling noise falls with the root of the rounds, and the timer's blur not at all.
     room = max(abs(shift), math.log1p(margin) - abs(shift)) - blur
     if room <= 0:
@@ -91,7 +93,10 @@ def compare(
 
 
 def compare_group(
-    cells: Sequence[CellValues], metrics: Sequence[Metric], margin: float, only_headline: bool = False
+    cells: Sequence[CellValues],
+    metrics: Sequence[Metric],
+    margin: float,
+    only_headline: bool = False,
 ) -> Iterator[Comparison]:
     """Every cell that stands against the first one that does."""
     judged = [metric for metric in metrics if metric.better]

@@ -12,9 +12,9 @@ from kernelsweep.backends.targets import Target
 
 LISTING = "kernel.s"
 _INSTRUCTION = re.compile(r"^\t([a-z]\S*)\t?(.*)", re.MULTILINE)
-# Packed x86 instructions that compute or permute. Scalar code also uses xmm registers, and moves
+# Packed x86 instructions that compute. Scalar code also uses xmm registers, and moves
 # and masks whole ones.
-_PACKED = re.compile(r"v?(p(?!ush|op|refetch|ause|xor)\w+|(?!mov|and|x?or)\w+p[sd])$")
+_PACKED = re.compile(r"v?(p(?!ush|op|refetch|ause|xor)\w+|(?!mov|unpck|and|x?or)\w+p[sd])$")
 _NEON = re.compile(r"\bv\d+\.(2d|4s)")
 
 

@@ -47,7 +47,7 @@ class Machine:
     def from_json(cls, fields: dict[str, Any]) -> "Machine":
         gpu = fields["hardware"]["gpu"]
         hardware = Hardware(**fields["hardware"] | {"gpu": gpu and Gpu(**gpu)})
-        return cls(**fields | {"hardware": hardware})
+        return cls(hardware, fields["versions"], fields["cuda_versions"])
 
 
 def _cpu_model() -> str:

@@ -32,7 +32,9 @@ def _axis_name(typed: str, suite: Suite, key: str) -> str:
 
 def _matrix(settings: BenchmarkSection, suite: Suite, key: str) -> dict[str, list[AxisValue]]:
     if not settings.matrix:
-        raise ConfigError(key, f"the matrix is empty. Give values for one of: {', '.join(suite.axes)}.")
+        raise ConfigError(
+            key, f"the matrix is empty. Give values for one of: {', '.join(suite.axes)}."
+        )
     matrix = {}
     for typed, texts in settings.matrix.items():
         where = f"{key}.{typed}"
@@ -42,7 +44,9 @@ def _matrix(settings: BenchmarkSection, suite: Suite, key: str) -> dict[str, lis
             raise ConfigError(where, "this axis is given twice.")
         if not texts:
             example = "" if callable(axis.default) else f", such as {axis.default!r}"
-            raise ConfigError(where, f"no values, so the matrix is empty. Give at least one{example}.")
+            raise ConfigError(
+                where, f"no values, so the matrix is empty. Give at least one{example}."
+            )
         values: dict[AxisValue, None] = {}
         for text in texts:
             try:
@@ -74,7 +78,9 @@ def _benchmark(name: str, settings: BenchmarkSection, remeasure: bool) -> Benchm
     if compare:
         compare = compare if compare in matrix else compare.lower()
         if compare not in matrix:
-            problem = f"{settings.compare!r} is not an axis of the matrix. {nearest(compare, matrix)}"
+            problem = (
+                f"{settings.compare!r} is not an axis of the matrix. {nearest(compare, matrix)}"
+            )
             raise ConfigError(f"benchmarks.{name}.compare", problem)
     groups: dict[tuple[AxisValue, ...], list[Cell]] = {}
     for values in itertools.product(*matrix.values()):
@@ -88,7 +94,9 @@ def expand(configuration: Configuration) -> list[Benchmark]:
     sections = configuration.benchmarks
     if not sections:
         raise ConfigError("benchmarks", "there are none. Each needs a name, a suite and a matrix.")
-    sizes = {name: math.prod(map(len, section.matrix.values())) for name, section in sections.items()}
+    sizes = {
+        name: math.prod(map(len, section.matrix.values())) for name, section in sections.items()
+    }
     if sum(sizes.values()) > MAX_CELLS:
         raise ConfigError(
             f"benchmarks.{max(sizes, key=sizes.__getitem__)}.matrix",

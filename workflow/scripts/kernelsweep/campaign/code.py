@@ -23,7 +23,9 @@ class Code:
             for path in sorted(root.rglob("[!.]*"))
             if path.suffix in _SUFFIXES and path.is_file()
         }
-        self._hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self._files.items()}
+        self._hashes = {
+            name: hashlib.sha256(data).hexdigest() for name, data in self._files.items()
+        }
         self.key = functools.cache(self._key)
         self._needs = functools.cache(self._needs_of)
 

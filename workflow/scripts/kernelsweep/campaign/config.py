@@ -27,7 +27,9 @@ class _TextLoader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value!r} is given twice", key.start_mark
+                )
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
@@ -82,4 +84,6 @@ def load_configuration(paths: Sequence[Path], overrides: Mapping[str, Any]) -> C
         return Configuration.model_validate(_merged(content, overrides) if overrides else content)
     except ValidationError as errors:
         # A misspelt key is both unknown and missing, and the first says more.
-        raise _explained(min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")) from None
+        raise _explained(
+            min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        ) from None

@@ -3,8 +3,8 @@
 import contextlib
 import ctypes
 import os
-import selectors
 import resource
+import selectors
 import signal
 import subprocess
 import threading
@@ -121,7 +121,10 @@ def run(
 
 
 def _watch(
-    shell: subprocess.Popen[bytes], timeout_s: float, cpus: Collection[int], others: list[psutil.Process]
+    shell: subprocess.Popen[bytes],
+    timeout_s: float,
+    cpus: Collection[int],
+    others: list[psutil.Process],
 ) -> Finished:
     assert shell.stdin and shell.stdout and shell.stderr
     os.waitpid(shell.pid, 0)

@@ -44,8 +44,15 @@ def measure_rounds(
             threads = program.threads or len(cpus)
             own = {**program.environment, "KERNELSWEEP_SEED": round_seed}
             environment = isolation.sample_environment(program.inherited, threads, own, chance)
-            context = {"round": round_number, "cell": cell, "time": time.time(), "cpus": cpus[:threads]}
-            finished = process.run(program.command, environment, timeout_s, cpus[:threads], program.folder)
+            context = {
+                "round": round_number,
+                "cell": cell,
+                "time": time.time(),
+                "cpus": cpus[:threads],
+            }
+            finished = process.run(
+                program.command, environment, timeout_s, cpus[:threads], program.folder
+            )
             if not referee.accepts(context | {"load": os.getloadavg()[0]} | asdict(finished)):
                 running.remove(cell)
         if not running or referee.is_finished() or time.monotonic() - start >= budget_s:

@@ -61,7 +61,9 @@ class AttemptWriter:
         self.add({"sha256": self._hash.hexdigest()})
         # The serial orders attempts whatever the nodes' clocks say; the token parts duplicate jobs.
         serial = 1 + max((int(p.name.partition("-")[0]) for p in attempts_in(folder)), default=0)
-        path = folder / f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.jsonl"
+        path = (
+            folder / f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.jsonl"
+        )
         with self._spool, atomic(path) as file:
             self._spool.seek(0)
             shutil.copyfileobj(self._spool, file)

@@ -52,7 +52,9 @@ class Attempts:
             parsed = _parse(path, reading) | {"stamp": stamp}
             if self._may_write:
                 write_json(cache, parsed)
-        return ParsedAttempt(path, parsed["header"], [CellValues(**cell) for cell in parsed["cells"]])
+        return ParsedAttempt(
+            path, parsed["header"], [CellValues(**cell) for cell in parsed["cells"]]
+        )
 
     def latest(self, folder: Path, reading: Reading) -> ParsedAttempt | None:
         """The latest complete attempt. Attempts are never pooled."""
@@ -60,5 +62,7 @@ class Attempts:
             try:
                 return self.parse(path, reading)
             except store.Damaged as damage:
-                self.warnings.append(f"{damage}, so it is ignored. Restore it from a backup, if any.")
+                self.warnings.append(
+                    f"{damage}, so it is ignored. Restore it from a backup, if any."
+                )
         return None

@@ -27,7 +27,9 @@ class Backlog:
     is_current: bool = False  # nothing to measure, and the tables and the report show it all
 
 
-def _needs_measuring(attempt: ParsedAttempt | None, request: dict[str, Any], reading: Reading) -> bool:
+def _needs_measuring(
+    attempt: ParsedAttempt | None, request: dict[str, Any], reading: Reading
+) -> bool:
     if attempt is None or any(cell.failure for cell in attempt.cells):
         return True
     if request["budget_s"] <= attempt.header["budget_s"]:
@@ -40,7 +42,9 @@ def find_backlog(
     benchmarks: list[Benchmark], planner: Planner, code: Code, force: bool, may_write: bool
 ) -> Backlog:
     parser_key = digest(*map(code.folder_key, ("logs/", "measure/store", "pipeline/attempts")))
-    plan = Plan([planner.plan(benchmark) for benchmark in benchmarks], code.folder_key(), parser_key, {})
+    plan = Plan(
+        [planner.plan(benchmark) for benchmark in benchmarks], code.folder_key(), parser_key, {}
+    )
     attempts = Attempts(parser_key, may_write)
     backlog = Backlog(plan, warnings=attempts.warnings)
     sources = []
@@ -50,7 +54,11 @@ def find_backlog(
             sources.append(attempt.path if attempt else None)
             if not group.request:
                 continue
-            if force or benchmark.remeasure or _needs_measuring(attempt, group.request, planned.reading):
+            if (
+                force
+                or benchmark.remeasure
+                or _needs_measuring(attempt, group.request, planned.reading)
+            ):
                 backlog.groups.append(group)
                 keys = (key for cell in group.request["cells"] for key in cell["builds"].values())
                 backlog.builds |= {key: planner.builds[key] for key in keys if not is_built(key)}

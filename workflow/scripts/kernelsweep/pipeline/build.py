@@ -25,7 +25,14 @@ def _build(key: str, order: dict[str, Any]) -> str | None:
     partial.mkdir(parents=True)
     try:
         # In a process of its own, as a compiler can crash.
-        command = [sys.executable, "-P", "-m", "kernelsweep.backends", json.dumps(order), str(partial)]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "kernelsweep.backends",
+            json.dumps(order),
+            str(partial),
+        ]
         finished = process.run(command, isolation.untuned_environment(), TIMEOUT_S)
         if failure := exit_failure(asdict(finished), TIMEOUT_S):
             return f"the build failed: {failure}"

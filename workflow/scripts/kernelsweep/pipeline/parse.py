@@ -62,7 +62,9 @@ def parse(plan: Plan) -> Parsed:
             sources.append(attempt.path if attempt else None)
             groups.append(_group_results(group, attempt))
         settings = (benchmark.name, benchmark.suite, benchmark.axes, benchmark.compare)
-        benchmarks.append(BenchmarkResults(*settings, benchmark.margin, benchmark.reading.metrics, groups))
+        benchmarks.append(
+            BenchmarkResults(*settings, benchmark.margin, benchmark.reading.metrics, groups)
+        )
     return Parsed(benchmarks, attempts.warnings, state_of(plan, sources))
 
 

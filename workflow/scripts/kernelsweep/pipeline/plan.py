@@ -54,7 +54,9 @@ class Planner:
         if recipe.backend == "cuda" and not self._machine_in("cuda").cuda_versions:
             raise Unavailable("CuPy or NVRTC is not installed; install the extra cuda12 or cuda13")
         if recipe.threads > hardware.usable_cpus:
-            raise Unavailable(f"needs {recipe.threads} CPUs, and jobs here get {hardware.usable_cpus}")
+            raise Unavailable(
+                f"needs {recipe.threads} CPUs, and jobs here get {hardware.usable_cpus}"
+            )
         return recipe
 
     def _build_key(self, build: Build, machine: Machine) -> str:
@@ -78,7 +80,9 @@ class Planner:
             "code": self._code.key(recipe.sampler, *_MEASURING_CODE),
         }
 
-    def _group(self, benchmark: Benchmark, group: list[Cell], shared: dict[str, Any]) -> PlannedGroup:
+    def _group(
+        self, benchmark: Benchmark, group: list[Cell], shared: dict[str, Any]
+    ) -> PlannedGroup:
         cells: list[Cell | Skipped] = []
         recipes = []
         for cell in group:
@@ -113,5 +117,11 @@ class Planner:
         groups = [self._group(benchmark, group, shared) for group in benchmark.groups]
         axes = list(benchmark.suite.axes)
         return PlannedBenchmark(
-            benchmark.name, settings.suite, axes, benchmark.compare, settings.margin, reading, groups
+            benchmark.name,
+            settings.suite,
+            axes,
+            benchmark.compare,
+            settings.margin,
+            reading,
+            groups,
         )

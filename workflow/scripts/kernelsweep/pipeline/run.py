@@ -61,7 +61,9 @@ class Run:
         return self._settings.runs_jobs
 
     def _probe(self, environment: str) -> Machine:
-        if self._settings.only_describes or (self._settings.is_local and not self._settings.uses_conda):
+        if self._settings.only_describes or (
+            self._settings.is_local and not self._settings.uses_conda
+        ):
             return probe() if environment == "cpu" else self._machine_in("cpu")
         _ = self._code_is_copied
         # Until the probe job has run this raises, and Snakemake asks again afterwards.

@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Iterable
+from typing import Any, Literal
 
 import matplotlib
 import pandas as pd
@@ -21,7 +22,7 @@ MARKERS = "os^DvPX*<"
 MAX_ROWS = 40
 MAX_LINES = 12
 MAX_LABEL = 48  # characters
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # a $ in a user's label is a dollar sign
     "svg.fonttype": "none",
     "svg.hashsalt": "kernelsweep",
@@ -52,24 +53,31 @@ def _short(label: str) -> str:
     return label if len(label) <= MAX_LABEL else f"{label[:23]}…{label[-24:]}"
 
 
-def _scale(axes: Axes, direction: str, values: pd.Series, unit: str | None) -> None:
+def _scale(axes: Axes, direction: Literal["x", "y"], values: pd.Series, unit: str | None) -> None:
     """Logarithmic when the values span a wide range. A unit of None is for ratios."""
     axis = getattr(axes, f"{direction}axis")
     if values.min() > 0 and values.max() > 20 * values.min():
         axes.set(**{f"{direction}scale": "log"})
-        axis.set_major_locator(LogLocator(subs=(1, 3) if values.max() < 300 * values.min() else (1,)))
+        axis.set_major_locator(
+            LogLocator(subs=(1, 3) if values.max() < 300 * values.min() else (1,))
+        )
         axis.set_minor_formatter(NullFormatter())
     else:
         axes.locator_params(axis=direction, nbins=5)
     axis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{value:g}" if unit is None else format_quantity(value, unit))
+        FuncFormatter(
+            lambda value, _: f"{value:g}" if unit is None else format_quantity(value, unit)
+        )
     )
     axis.grid(True)
 
 
 def _titles(view: View) -> tuple[str, str]:
     better = f", {view.headline.better} is better" if view.headline.better else ""
-    return f"{view.headline.name}: median and range{better}", "speed-up over the baseline, with its interval"
+    return (
+        f"{view.headline.name}: median and range{better}",
+        "speed-up over the baseline, with its interval",
+    )
 
 
 def _whiskers(middle: pd.Series, low: pd.Series, high: pd.Series) -> list[pd.Series]:
@@ -115,7 +123,9 @@ def _rows(view: View, points: pd.DataFrame, colours: dict[str, str], panels: int
     return figure
 
 
-def _lines(view: View, points: pd.DataFrame, along: str, colours: dict[str, str], panels: int) -> Figure:
+def _lines(
+    view: View, points: pd.DataFrame, along: str, colours: dict[str, str], panels: int
+) -> Figure:
     figure = Figure((9.5, 3.6), layout="constrained")
     axes = figure.subplots(1, panels, squeeze=False)[0]
     others = [axis for axis in view.varying if axis != along]
@@ -124,8 +134,15 @@ def _lines(view: View, points: pd.DataFrame, along: str, colours: dict[str, str]
     handles = []
     for number, (_, line) in enumerate(lines[:MAX_LINES]):
         by_variant = view.compare in others
-        colour = colours[line[view.compare].iloc[0]] if by_variant else PALETTE[number % len(PALETTE)]
-        style = {"marker": MARKERS[number % len(MARKERS)], "color": colour, "markersize": 4, "capsize": 2}
+        colour = (
+            colours[line[view.compare].iloc[0]] if by_variant else PALETTE[number % len(PALETTE)]
+        )
+        style = {
+            "marker": MARKERS[number % len(MARKERS)],
+            "color": colour,
+            "markersize": 4,
+            "capsize": 2,
+        }
         spread = _whiskers(line["_median"], line["_min"], line["_max"])
         handles.append(axes[0].errorbar(line["_x"], line["_median"], yerr=spread, **style))
         if panels > 1:

@@ -86,8 +86,12 @@ def terminal_summary(tables: Tables) -> str:
     for view in views(tables):
         lines += [view.name, *(f"  {sentence}" for sentence in findings(view))]
         for _, cell in view.cells[view.cells["status"] == "failed"].head(MAX_FAILURES).iterrows():
-            failures.append(f"FAILED {view.name} {view.label(cell)}".rstrip() + f": {cell['reason']}")
+            failures.append(
+                f"FAILED {view.name} {view.label(cell)}".rstrip() + f": {cell['reason']}"
+            )
     statuses = Counter(tables.frames["cells"]["status"])
     totals = ", ".join(f"{statuses[status]:,} {status}" for status in ("ok", "failed", "skipped"))
     retry = ["The next run retries the groups with a failed cell."] if failures else []
-    return "\n".join([*lines, *failures[:MAX_FAILURES], *retry, f"Cells: {totals}. Report: {REPORT}"])
+    return "\n".join(
+        [*lines, *failures[:MAX_FAILURES], *retry, f"Cells: {totals}. Report: {REPORT}"]
+    )

@@ -27,4 +27,6 @@ def format_quantity(value: float, unit: str) -> str:
 def format_ratio(ratio: float) -> str:
     if math.isnan(ratio):
         return ""
-    return f"{ratio:.3f}" if 0.5 <= ratio < 2 else f"{ratio:#.3g}" if ratio < 100 else f"{ratio:,.0f}"
+    return (
+        f"{ratio:.3f}" if 0.5 <= ratio < 2 else f"{ratio:#.3g}" if ratio < 100 else f"{ratio:,.0f}"
+    )

@@ -95,7 +95,9 @@ def _section(view: View, colours: Colours) -> dict[str, Any]:
         "checks": list(view.measured["check"].unique()),
         "results": _results_table(view),
         "comparisons": _comparisons_table(view),
-        "regions": _numbers_table(view.regions, [*view.varying, "region", "location"], region_numbers),
+        "regions": _numbers_table(
+            view.regions, [*view.varying, "region", "location"], region_numbers
+        ),
         "builds": _numbers_table(view.builds, view.varying, list(BUILD_FACTS)),
     }
 

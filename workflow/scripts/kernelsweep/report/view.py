@@ -65,19 +65,25 @@ def views(tables: Tables) -> Iterator[View]:
     for benchmark in tables.benchmarks:
         own = {t: by_name[t].get(benchmark["name"], frames[t].iloc[:0]) for t in frames}
         metrics = [Metric(**metric) for metric in benchmark["metrics"]]
-        cells, samples, comparisons = own["cells"].set_index("cell"), own["samples"], own["comparisons"]
+        cells, samples, comparisons = (
+            own["cells"].set_index("cell"),
+            own["samples"],
+            own["comparisons"],
+        )
         medians = samples.groupby(["cell", "metric"])["value"].median().unstack()
         headline = samples[samples["metric"] == metrics[0].name].groupby("cell")["value"]
         axes = benchmark["axes"]
         yield View(
-            *(benchmark[field] for field in ("name", "suite", "compare", "margin")),
+            **{field: benchmark[field] for field in ("name", "suite", "compare", "margin")},
             metrics=metrics,
             varying=_varying(cells, axes, benchmark["compare"]),
             fixed={axis: cells[axis].iloc[0] for axis in axes if cells[axis].nunique() == 1},
             cells=cells,
             medians=medians.reindex(columns=[metric.name for metric in metrics]),
             spread=headline.agg(["min", "max"]),
-            headline_comparisons=comparisons[comparisons["metric"] == metrics[0].name].set_index("cell"),
+            headline_comparisons=comparisons[comparisons["metric"] == metrics[0].name].set_index(
+                "cell"
+            ),
             comparisons=comparisons,
             regions=own["regions"],
             builds=own["builds"],

@@ -41,7 +41,9 @@ def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
         if not number.is_integer():
             raise ValueError(f"Use a whole number from {lowest} to {highest}.")
         if not lowest <= number <= highest:
-            raise ValueError(f"The nearest valid value is {lowest if number < lowest else highest}.")
+            raise ValueError(
+                f"The nearest valid value is {lowest if number < lowest else highest}."
+            )
         return int(number)
 
     return parse

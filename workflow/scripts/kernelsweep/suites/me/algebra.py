@@ -48,8 +48,8 @@ class Trace:
         """The components of the routine's next operand."""
         components, stored = [], 0
         for present in shape:
-            terms = {(self.node("load", self._operands, stored),): 1.0} if present else {}
-            components.append(Real(self, terms))
+            load = (self.node("load", self._operands, stored),) if present else ()
+            components.append(Real(self, {load: 1.0} if present else {}))
             stored += present
         self._operands += 1
         return components

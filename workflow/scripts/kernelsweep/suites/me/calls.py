@@ -87,7 +87,9 @@ def _external_routine(kind: str, state: int, mass: float, antiparticle: bool) ->
 
 
 @functools.cache
-def _routine(name: str, formula: Callable[..., list[Real]], shapes: tuple, *fixed: object) -> Routine:
+def _routine(
+    name: str, formula: Callable[..., list[Real]], shapes: tuple, *fixed: object
+) -> Routine:
     trace = Trace()
     return trace.routine(name, formula([trace.operand(shape) for shape in shapes], *fixed))
 
@@ -132,7 +134,10 @@ class CallGraph:
         particles = len(process.pdg_ids)
         self.input = Value(None)
         self.input_size = 4 * particles + 2
-        self._alpha_s, self._top_width = (self.input, 4 * particles), (self.input, 4 * particles + 1)
+        self._alpha_s, self._top_width = (
+            (self.input, 4 * particles),
+            (self.input, 4 * particles + 1),
+        )
         self._momentum = functools.cache(self._momentum_of)
         self._denominator = functools.cache(self._denominator_of)
         self._wave = functools.cache(self._wave_of)

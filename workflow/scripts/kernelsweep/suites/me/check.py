@@ -22,7 +22,9 @@ ALPHA_S = np.array([model.ALPHA_S])
 def compare(found: Array, expected: Array, tolerance: float, against: str) -> None:
     error = np.max(np.abs(found / expected - 1))
     if not error <= tolerance:  # written so that NaN fails
-        raise WrongAnswer(f"|M|^2 differs from {against} by {error:.1e}; {tolerance:.0e} is allowed")
+        raise WrongAnswer(
+            f"|M|^2 differs from {against} by {error:.1e}; {tolerance:.0e} is allowed"
+        )
 
 
 def boosted(momenta: Array, rapidity: float, axis: int) -> Array:
@@ -61,4 +63,6 @@ def known_events(process: Process, builds: dict[str, Path]) -> KnownEvents:
     at_rest, moving = (scalar(p, ALPHA_S, 0.0) for p in (momenta, boosted(momenta, 0.5, axis=1)))
     compare(moving, at_rest, UNCUT_TOLERANCE, "its value in another frame")
     expected = scalar(momenta, ALPHA_S, model.TOP_WIDTH)
-    return KnownEvents(momenta, expected, UNCUT_TOLERANCE, "the scalar build and Lorentz invariance")
+    return KnownEvents(
+        momenta, expected, UNCUT_TOLERANCE, "the scalar build and Lorentz invariance"
+    )

@@ -182,7 +182,9 @@ class ColourSum:
                     combination = [(row[j] / row[i], block[j]) for j in range(i, len(block))]
                     self._squares.append((row[i], combination))
                     for j in range(i + 1, len(block)):
-                        gram[j] = [g - r * row[j] / row[i] for g, r in zip(gram[j], row, strict=True)]
+                        gram[j] = [
+                            g - r * row[j] / row[i] for g, r in zip(gram[j], row, strict=True)
+                        ]
 
     def __call__(self, amplitudes: Sequence[Real]) -> Real:
         """For the real parts of the amplitudes, or for the imaginary parts."""

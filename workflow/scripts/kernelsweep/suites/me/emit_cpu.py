@@ -4,7 +4,17 @@ from llvmlite import ir
 
 from kernelsweep.backends.artefact import Artefact
 from kernelsweep.backends.compile_cpu import compile_object
-from kernelsweep.backends.ir import I8, I32, I64, POINTER, constant, define, element_at, loop, vector_type
+from kernelsweep.backends.ir import (
+    I8,
+    I32,
+    I64,
+    POINTER,
+    constant,
+    define,
+    element_at,
+    loop,
+    vector_type,
+)
 from kernelsweep.backends.targets import Target
 from kernelsweep.suites.me.algebra import Routine
 from kernelsweep.suites.me.process import parse_process
@@ -84,7 +94,9 @@ class _Emitter:
         table.type = POINTER
         functions = {r: self._run_function(r, i) for i, r in enumerate(program.routines)}
 
-        function, b = define(self.module, name, [POINTER, POINTER, I64, DOUBLE, POINTER, I64, POINTER])
+        function, b = define(
+            self.module, name, [POINTER, POINTER, I64, DOUBLE, POINTER, I64, POINTER]
+        )
         momenta, alpha_s, alpha_s_stride, top_width, results, count, workspace = function.args
 
         def slot(index: int) -> ir.Value:

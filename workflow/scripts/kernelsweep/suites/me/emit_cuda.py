@@ -36,7 +36,9 @@ def _function(routine: Routine, number: int) -> str:
         else:
             expression = _EXPRESSIONS[kind].format(*(f"t{i}" for i in arguments))
         lines.append(f"  const double t{position} = {expression};")
-    lines += [f"  w[(row[0] + {i}) * LANES] = t{result};" for i, result in enumerate(routine.results)]
+    lines += [
+        f"  w[(row[0] + {i}) * LANES] = t{result};" for i, result in enumerate(routine.results)
+    ]
     return "\n".join([*lines, "}"])
 
 
@@ -47,7 +49,13 @@ def _runs(program: Program, lanes: int) -> list[str]:
         # Each run starts on the warp after the last one's, so that short runs go side by side.
         first_thread = 0
         for run in step:
-            fields = (numbers[run.routine], run.start, run.calls, first_thread, int(run is step[-1]))
+            fields = (
+                numbers[run.routine],
+                run.start,
+                run.calls,
+                first_thread,
+                int(run is step[-1]),
+            )
             rows.append("{" + ", ".join(map(str, fields)) + "}")
             first_thread = (first_thread + -(-run.calls * lanes // WARP) * WARP) % BLOCK
     return rows

@@ -12,5 +12,9 @@ from kernelsweep.suites.me.timing import time_batches
 def sample(builds: dict[str, Path], seed: int, process: str, events: int) -> Timings:
     kernel = CudaKernel(builds["kernel"])
     return time_batches(
-        lambda momenta: kernel.timed(momenta, ALPHA_S, model.TOP_WIDTH), builds, seed, process, events
+        lambda momenta: kernel.timed(momenta, ALPHA_S, model.TOP_WIDTH),
+        builds,
+        seed,
+        process,
+        events,
     )

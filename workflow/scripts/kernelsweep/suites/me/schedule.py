@@ -121,7 +121,8 @@ def generate(process: Process, helicities_per_batch: int, odd_sizes: bool = Fals
 
     slot, slots = {graph.input: 0}, graph.input_size
     free: defaultdict[int, list[int]] = defaultdict(list)
-    steps, table = [], []
+    steps = []
+    table: list[int] = []
     for step, level in enumerate(levels):
         by_routine = defaultdict(list)
         for value in level:

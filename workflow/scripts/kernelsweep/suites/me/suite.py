@@ -5,7 +5,15 @@ from typing import Any
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.logs.metric import Metric
-from kernelsweep.suites.interface import Axis, Build, Recipe, Suite, one_of, require_memory, whole_number
+from kernelsweep.suites.interface import (
+    Axis,
+    Build,
+    Recipe,
+    Suite,
+    one_of,
+    require_memory,
+    whole_number,
+)
 from kernelsweep.suites.me.process import parse_process
 from kernelsweep.suites.me.reference import reference_file
 

@@ -21,7 +21,9 @@ _CLOCK_MONOTONIC = 1
 def now(_context: Any) -> Any:
     """Nanoseconds."""
 
-    def generate(_context: Any, builder: ir.IRBuilder, _signature: Any, _arguments: Any) -> ir.Value:
+    def generate(
+        _context: Any, builder: ir.IRBuilder, _signature: Any, _arguments: Any
+    ) -> ir.Value:
         i32, i64 = ir.IntType(32), ir.IntType(64)
         time = cgutils.alloca_once(builder, i64, size=2)
         kind = ir.FunctionType(i32, [i32, time.type])

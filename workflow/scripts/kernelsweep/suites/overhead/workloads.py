@@ -51,7 +51,9 @@ def finish(sums: Any, stamps: Any, forked: int) -> None:
         sums[CHECKSUM] += stamps[thread, RESULT]
 
 
-def imbalance(stamps_address: Any, sums_address: Any, threads: int, instances: int, steps: int) -> None:
+def imbalance(
+    stamps_address: Any, sums_address: Any, threads: int, instances: int, steps: int
+) -> None:
     stamps = numba.carray(stamps_address, (threads, layout.STAMPS_PER_THREAD))
     sums = numba.carray(sums_address, (2, layout.SUMS_PER_REGION))
     for _ in range(instances):

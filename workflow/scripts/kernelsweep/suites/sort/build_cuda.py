@@ -11,7 +11,9 @@ BLOCK = 512
 
 
 def build(target: Target, variant: str) -> Artefact:
-    header = f"typedef int key;\n#define VARIANT {variant.removeprefix('v')}\n#define BLOCK {BLOCK}\n"
+    header = (
+        f"typedef int key;\n#define VARIANT {variant.removeprefix('v')}\n#define BLOCK {BLOCK}\n"
+    )
     artefact = compile_cubin(header + SOURCE.read_text(), target)
     artefact.facts["block"] = BLOCK
     return artefact

@@ -27,7 +27,9 @@ class Passes:
         self._key = ir.IntType(key_bits)
         self._vector = vector_type(self._key, lanes)
         every = range(1, register_steps + 1)
-        self._define("sort_registers", self._sort_registers, range(register_steps, register_steps + 1))
+        self._define(
+            "sort_registers", self._sort_registers, range(register_steps, register_steps + 1)
+        )
         self._define("mirror_pass", lambda steps: self._merge(steps, mirror=True), every)
         self._define("plain_pass", lambda steps: self._merge(steps, mirror=False), every)
         self._define("across_lanes", self._across_lanes, range(1, lanes.bit_length()))

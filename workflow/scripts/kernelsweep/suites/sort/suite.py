@@ -5,7 +5,15 @@ from typing import Any
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import BACKENDS, Unavailable
 from kernelsweep.logs.metric import Metric
-from kernelsweep.suites.interface import Axis, Build, Recipe, Suite, one_of, require_memory, whole_number
+from kernelsweep.suites.interface import (
+    Axis,
+    Build,
+    Recipe,
+    Suite,
+    one_of,
+    require_memory,
+    whole_number,
+)
 
 CPU_VARIANTS = ("fused", "numpy")
 CUDA_VARIANTS = ("v0", "v1", "v2", "cupy")
@@ -38,7 +46,9 @@ def _recipe(cell: Any, hardware: Hardware) -> Recipe:
 
     sampler = "kernelsweep.suites.sort.sample_cpu"
     if variant == "fused":
-        return Recipe(sampler, options, backend, {"kernel": Build("kernelsweep.suites.sort.fused", backend)})
+        return Recipe(
+            sampler, options, backend, {"kernel": Build("kernelsweep.suites.sort.fused", backend)}
+        )
     disabled = _NUMPY_DISABLED.get(backend, "") if hardware.architecture == "x86_64" else ""
     return Recipe(sampler, options, backend, environment={"NPY_DISABLE_CPU_FEATURES": disabled})
 

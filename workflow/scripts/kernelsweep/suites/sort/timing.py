@@ -54,4 +54,6 @@ def time_sorts(
             raise WrongAnswer("the keys differ from numpy.sort's")
         repeats.append(phases | {"throughput": len(keys) / phases["sorting"]})
     check = "order and a hash of the keys"
-    return Timings(f"numpy.sort, {check}" if with_reference else check, repeats[1:])  # one warmed up
+    return Timings(
+        f"numpy.sort, {check}" if with_reference else check, repeats[1:]
+    )  # one warmed up

@@ -1,0 +1,113 @@
+"""A copy of the checkout, run through real Snakemake."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+
+REPOSITORY = Path(__file__).parent.parent
+SHARED = REPOSITORY.parent / "shared"
+EMULATOR = REPOSITORY / "tests" / "emulator"
+
+
+def needs(*programs):
+    """CI installs every tool, so there a missing one is an error."""
+    for program in programs:
+        if not shutil.which(program):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+def benchmark(suite, compare=None, budget=0, **matrix):
+    return {"suite": suite, "matrix": matrix, "budget": budget, "compare": compare or ""}
+
+
+@dataclass
+class Outcome:
+    exit: int
+    output: str
+    measured: list[str]  # the benchmark of each new attempt
+    built: int  # build jobs
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+        for name in ("workflow", "config"):
+            ignore = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(REPOSITORY / name, folder / name, ignore=ignore)
+        shutil.copy(REPOSITORY / "Snakefile", folder)
+        (folder / "slurm").symlink_to("config/slurm")
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    def configure(self, **benchmarks):
+        self.write(
+            "config/config.yaml", yaml.safe_dump({"benchmarks": benchmarks}, sort_keys=False)
+        )
+
+    def source(self, name):
+        return self.folder / "workflow/scripts/kernelsweep" / name
+
+    def edit(self, name, old=None, new="\n# edited\n"):
+        """Returns a function that reverts the edit."""
+        before = self.source(name).read_text()
+        assert old is None or old in before
+        self.source(name).write_text(before.replace(old, new) if old else before + new)
+        return lambda: self.source(name).write_text(before)
+
+    def at_python_start(self, code):
+        """Run this code in every Python process of the pipeline."""
+        self.environment["PYTHONPATH"] = str(self.write("site/sitecustomize.py", code).parent)
+
+    def raw(self):
+        files = (path for path in (self.folder / "results/raw").rglob("*") if path.is_file())
+        return {path.relative_to(self.folder): path.read_bytes() for path in sorted(files)}
+
+    def attempts(self):
+        return [[json.loads(line) for line in text.splitlines()] for text in self.raw().values()]
+
+    def start(self, *options):
+        return subprocess.Popen(
+            [sys.executable, "-m", "snakemake", *(options or ("--cores", "8"))],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def run(self, *options, expect=0):
+        before = self.raw()
+        process = self.start(*options)
+        output, _ = process.communicate()
+        assert process.returncode == expect, output
+        assert "Traceback" not in output, output
+        after = self.raw()
+        assert before.items() <= after.items(), "a raw file was changed or removed"
+        measured = sorted(path.parts[2] for path in after.keys() - before.keys())
+        return Outcome(
+            process.returncode, output, measured, len(re.findall(r"Building \w+-", output))
+        )
+
+    def table(self, name, **wanted):
+        with (self.folder / f"results/tables/{name}.csv").open(newline="") as file:
+            return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
+
+    @property
+    def report(self):
+        return (self.folder / "results/report.html").read_text()
