@@ -17,8 +17,8 @@ class Recorder:
 
 
 def measure(scripts, rounds, budget_s=1000, threads=1):
-    inherited = os.environ | {"OMP_NUM_THREADS": "64"}
-    programs = {i: Program(["sh", "-c", s], inherited, {}, threads) for i, s in enumerate(scripts)}
+    environment = {"PATH": os.defpath}
+    programs = {i: Program(["sh", "-c", s], environment, threads) for i, s in enumerate(scripts)}
     recorder = Recorder(rounds)
     measure_rounds(programs, recorder, 1, budget_s, 60)
     return recorder.samples

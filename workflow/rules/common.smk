@@ -5,7 +5,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(workflow.basedir) / "workflow" / "scripts"))
 
 from kernelsweep import layout
-from kernelsweep.pipeline.run import BUILD, MEASURE, PROBE, Run
+from kernelsweep.pipeline.run import BUILD, MEASURE, PROBE, QUERIES, Run
 
 campaign = Run(workflow, checkpoints)
 ENVIRONMENT = "../envs/{environment}.yaml"

@@ -8,7 +8,8 @@ checkpoint probe:
         ENVIRONMENT
     params:
         stage=campaign.stage,
+        queries=QUERIES,
     message:
         "Probing the hardware"
     shell:
-        "{params.stage} probe {output} 2>{log}"
+        "{params.stage} probe {params.queries} {output} 2>{log}"

@@ -14,7 +14,7 @@ FIGURES = RESULTS / "figures"
 REPORT = RESULTS / "report.html"
 WORK = RESULTS / "work"  # a folder per run, with its requests, receipts and logs
 OUTCOME = WORK / "outcome.json"  # what the tables and the report now show
-TABLE_NAMES = ("samples", "cells", "comparisons", "regions", "builds")
+TABLE_NAMES = ("samples", "cells", "comparisons", "regions", "builds", "history")
 
 
 def slug(name: str) -> str:

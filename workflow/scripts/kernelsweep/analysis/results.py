@@ -5,7 +5,6 @@ from typing import Any
 
 from kernelsweep.backends.probe import Machine
 from kernelsweep.logs.attempt import CellValues
-from kernelsweep.logs.metric import Metric
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,19 @@ class GroupResults:
 
 
 @dataclass(frozen=True)
-class BenchmarkResults:
+class About:
+    """What the analyses need to know of a benchmark."""
+
     name: str
     suite: str
     axes: list[str]
     compare: str | None
     margin: float
-    metrics: list[Metric]
+    fail_on: list[str]
+
+
+@dataclass(frozen=True)
+class BenchmarkResults:
+    about: About
     groups: list[GroupResults]
+    earlier: list[GroupResults]  # every other attempt in the store

@@ -1,19 +1,19 @@
 """Aggregate the campaign's results into tables."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis import phases, regions
-from kernelsweep.analysis.results import BenchmarkResults, GroupResults
-from kernelsweep.analysis.verdicts import compare_group
-from kernelsweep.backends.probe import Machine
-from kernelsweep.files import atomic
-from kernelsweep.layout import TABLE_NAMES, TABLES
+from kernelsweep.analysis import history, phases, regions
+from kernelsweep.analysis.doubts import doubts
+from kernelsweep.analysis.machines import describe
+from kernelsweep.analysis.results import About, BenchmarkResults, GroupResults
+from kernelsweep.analysis.verdicts import Comparison, compare_group
 from kernelsweep.logs.attempt import CellValues
-from kernelsweep.wording import format_bytes
+from kernelsweep.logs.metric import Metric
 
 BUILD_FACTS = (
     "compile_s", "instructions", "vector128", "vector256", "vector512", "fma",
@@ -21,151 +21,171 @@ BUILD_FACTS = (
 )  # fmt: skip
 # Each table also has `benchmark` and the axes.
 COLUMNS = {
-    "samples": ("round", "metric", "value", "unit", "source"),
-    "cells": ("status", "reason", "rounds", "check", "cpu", "gpu", "host", "started", "source"),
+    "samples": ("round", "metric", "value", "unit", "resolution", "load", "gpu_clock_mhz", "source"),
+    "cells": ("status", "reason", "rounds", "check", "doubt", "cpu", "gpu", "host", "started", "commit", "source"),
     "comparisons": (
         "compare", "metric", "baseline", "candidate", "ratio", "low", "high",
-        "rounds", "paired", "verdict", "rounds_needed",
+        "rounds", "paired", "verdict", "rounds_needed", "control", "doubt",
     ),
     "regions": regions.COLUMNS,
     "builds": BUILD_FACTS,
+    "history": history.COLUMNS,
 }  # fmt: skip
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
+_TAKEN = {"benchmark", *NUMBERS, *(column for columns in COLUMNS.values() for column in columns)}
 
 
 @dataclass
 class Tables:
-    """All that the report sees. In memory, rows also have the numbers of their `group` and `cell`."""
+    """All that the report sees."""
 
-    benchmarks: list[dict[str, Any]] = field(default_factory=list)
-    machines: list[dict[str, str]] = field(default_factory=list)
-    frames: dict[str, pd.DataFrame] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    benchmarks: list[tuple[About, list[Metric]]]
+    machines: list[dict[str, str]]
+    frames: dict[str, pd.DataFrame]
+    warnings: list[str]
 
 
-def _described(machine: Machine) -> dict[str, str]:
-    hardware, gpu = machine.hardware, machine.hardware.gpu
-    versions = machine.versions | machine.cuda_versions
-    return {
-        "cpu": f"{hardware.cpu} ({hardware.cpu_family}, {hardware.cpus} CPUs)",
-        "memory": format_bytes(round(hardware.memory_bytes / 2**30) * 2**30),
-        "gpu": f"{gpu.name} ({gpu.architecture}, driver {gpu.driver})" if gpu else "",
-        "versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
-    }
+def _column(axis: str) -> str:
+    return f"{axis}_axis" if axis in _TAKEN or axis.startswith("_") else axis
+
+
+def _columns(axes: dict[str, Any]) -> dict[str, str]:
+    return {_column(axis): str(value) for axis, value in axes.items()}
 
 
 class _Aggregator:
     def __init__(self) -> None:
         self.rows: dict[str, list[dict[str, Any]]] = {name: [] for name in COLUMNS}
-        self.samples: dict[str, list[Any]] = {n: [] for n in ("cell", *COLUMNS["samples"])}
+        self.samples: dict[str, list[Any]] = {name: [] for name in ("_cell", *COLUMNS["samples"])}
         self.machines: list[dict[str, str]] = []
+        self._groups = 0
 
-    def add_group(self, benchmark: BenchmarkResults, group: GroupResults, number: int) -> None:
-        machine = _described(group.machine)
+    def add(self, benchmark: BenchmarkResults) -> tuple[About, list[Metric]]:
+        about = benchmark.about
+        # By the names of its axes and then their values, since an older release had fewer axes.
+        earlier: defaultdict[Any, defaultdict[Any, list[Any]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for attempt in benchmark.earlier:
+            for past in attempt.cells:
+                if set(past.axes) <= set(about.axes):
+                    earlier[tuple(past.axes)][tuple(past.axes.values())].append((past, attempt))
+        metrics: dict[str, Metric] = {}
+        for group in benchmark.groups:
+            for cell, label in self._add_group(about, group):
+                metrics |= {m.name: m for m in cell.metrics if m.name not in metrics}
+                pasts = [
+                    p
+                    for names, found in earlier.items()
+                    for p in found.get(tuple(cell.axes[n] for n in names), ())
+                ]
+                if not cell.is_control:
+                    self.rows["history"] += [
+                        label | row for row in history.history_rows(cell, group, pasts)
+                    ]
+        shown = replace(
+            about,
+            axes=list(map(_column, about.axes)),
+            compare=about.compare and _column(about.compare),
+        )
+        return shown, [*metrics.values(), *phases.remainder_metrics(list(metrics.values()))]
+
+    def _add_group(
+        self, about: About, group: GroupResults
+    ) -> list[tuple[CellValues, dict[str, Any]]]:
+        machine = describe(group.machine)
         if machine not in self.machines:
             self.machines.append(machine)
-        shared = {"benchmark": benchmark.name, "group": number}
-        where = {"cpu": machine["cpu"], "gpu": machine["gpu"]}
-        numbers = {}
-        for cell in group.cells:
-            numbers[id(cell)] = len(self.rows["cells"])
-            label = shared | {"cell": numbers[id(cell)]} | {a: str(v) for a, v in cell.axes.items()}
-            if isinstance(cell, CellValues):
-                self._add_measured(benchmark, group, cell, label, where)
-            else:
-                skipped = {"status": "skipped", "reason": cell.reason, "rounds": 0}
-                self.rows["cells"].append(label | where | skipped)
+        self._groups += 1
         measured = [cell for cell in group.cells if isinstance(cell, CellValues)]
-        for found in compare_group(measured, benchmark.metrics, benchmark.margin):
-            baseline, candidate = found.baseline.axes, found.candidate.axes
-            assert benchmark.compare
-            self.rows["comparisons"].append(
-                shared
-                | {axis: str(value) for axis, value in candidate.items() if baseline[axis] == value}
-                | vars(found)
-                | {
-                    "cell": numbers[id(found.candidate)],
-                    "compare": benchmark.compare,
-                    "paired": True,
-                }
-                | {"baseline": str(baseline[benchmark.compare])}
-                | {"candidate": str(candidate[benchmark.compare])}
+        comparisons = list(compare_group(measured, about.margin))
+        doubt = "; ".join(doubts(measured, comparisons, group.machine.hardware.cpus)) or None
+        labels = {}
+        for cell in group.cells:
+            label = {
+                "benchmark": about.name,
+                "_group": self._groups,
+                "_cell": len(self.rows["cells"]),
+            }
+            labels[id(cell)] = label = label | _columns(cell.axes)
+            if isinstance(cell, CellValues):
+                status = self._add_values(group, cell, label) | {"doubt": doubt}
+            else:
+                status = {"status": "skipped", "reason": cell.reason, "rounds": 0}
+            self.rows["cells"].append(
+                label | {"cpu": machine["cpu"], "gpu": machine["gpu"]} | status
             )
+        for comparison in comparisons:
+            self._add_comparison(
+                about, comparison, labels[id(comparison.candidate)] | {"doubt": doubt}
+            )
+        return [(cell, labels[id(cell)]) for cell in measured]
 
-    def _add_measured(
-        self,
-        benchmark: BenchmarkResults,
-        group: GroupResults,
-        cell: CellValues,
-        label: dict[str, Any],
-        where: dict[str, str],
-    ) -> None:
-        status = {"status": "failed" if cell.failure else "ok", "reason": cell.failure}
-        attempt = {"host": group.host, "started": group.started, "source": group.source}
-        self.rows["cells"].append(
-            label | where | status | attempt | {"rounds": cell.rounds, "check": cell.check}
+    def _add_comparison(self, about: About, found: Comparison, label: dict[str, Any]) -> None:
+        assert about.compare
+        compare, baseline = _column(about.compare), _columns(found.baseline.axes)
+        self.rows["comparisons"].append(
+            {
+                column: value
+                for column, value in label.items()
+                if baseline.get(column, value) == value
+            }
+            | vars(found)
+            | {"compare": compare, "baseline": baseline[compare], "candidate": label[compare]}
+            | {"paired": True, "control": found.candidate.is_control}
         )
+
+    def _add_values(
+        self, group: GroupResults, cell: CellValues, label: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Returns the cell's own columns."""
         self.rows["regions"] += [label | row for row in regions.summarise(cell.regions)]
-        if facts := cell.builds.get("kernel"):
+        facts = cell.builds.get("kernel", {})
+        if facts:
             self.rows["builds"].append(label | {name: facts.get(name) for name in BUILD_FACTS})
-        metrics = (*benchmark.metrics, *phases.remainder_metrics(benchmark.metrics))
-        units = {metric.name: metric.unit for metric in metrics}
-        for name, values in (
-            cell.values | phases.remainders(cell.values, benchmark.metrics)
-        ).items():
+        values = cell.values | phases.remainders(cell.values, cell.metrics)
+        for metric in (*cell.metrics, *phases.remainder_metrics(cell.metrics)):
             same = {
-                "cell": label["cell"],
-                "metric": name,
-                "unit": units[name],
+                "_cell": label["_cell"],
+                "metric": metric.name,
+                "unit": metric.unit,
                 "source": group.source,
             }
-            for column, value in same.items():
-                self.samples[column] += [value] * len(values)
-            self.samples["round"] += range(len(values))
-            self.samples["value"] += values
+            for column, value in (
+                same | {"resolution": cell.resolutions.get(metric.name) or None}
+            ).items():
+                self.samples[column] += [value] * cell.rounds
+            for column in ("load", "gpu_clock_mhz"):
+                self.samples[column] += cell.conditions[column]
+            self.samples["round"] += range(cell.rounds)
+            self.samples["value"] += values[metric.name]
+        return {
+            "status": "failed" if cell.failure else "ok",
+            "reason": cell.failure,
+            "rounds": cell.rounds,
+            "check": cell.check,
+            "host": group.host,
+            "started": group.started,
+            "commit": facts.get("commit"),
+            "source": group.source,
+        }
 
 
-def aggregate(benchmarks: Sequence[BenchmarkResults], warnings: list[str]) -> Tables:
+def aggregate(results: Sequence[BenchmarkResults], warnings: list[str]) -> Tables:
     aggregator = _Aggregator()
-    groups = [(benchmark, group) for benchmark in benchmarks for group in benchmark.groups]
-    for number, (benchmark, group) in enumerate(groups):
-        aggregator.add_group(benchmark, group, number)
-
-    axes = list(dict.fromkeys(axis for benchmark in benchmarks for axis in benchmark.axes))
-    labels = ["group", "cell", "benchmark", *axes]
+    benchmarks = [aggregator.add(benchmark) for benchmark in results]
+    axes = list(dict.fromkeys(axis for about, _ in benchmarks for axis in about.axes))
+    labels = [*NUMBERS, "benchmark", *axes]
     frames = {
         name: pd.DataFrame(rows, columns=[*labels, *COLUMNS[name]])
         for name, rows in aggregator.rows.items()
     }
-    samples = pd.DataFrame(aggregator.samples).astype({"cell": int, "value": float})
-    cells = frames["cells"][labels].astype(dict.fromkeys(labels[2:], "category"))
-    frames["samples"] = cells.merge(samples, on="cell")
-    frames["comparisons"] = frames["comparisons"].astype({"rounds_needed": "Int64"})
+    numeric = dict.fromkeys(("value", "resolution", "load", "gpu_clock_mhz"), float)
+    samples = pd.DataFrame(aggregator.samples).astype({"_cell": int} | numeric)
+    cells = frames["cells"][labels].astype(dict.fromkeys(["benchmark", *axes], "category"))
+    frames["samples"] = cells.merge(samples, on="_cell")
+    frames["comparisons"] = frames["comparisons"].astype(
+        {"rounds_needed": "Int64", "control": bool}
+    )
     frames["builds"] = frames["builds"].astype(dict.fromkeys(BUILD_FACTS[1:], "Int64"))
-    described = [
-        {
-            **{name: getattr(b, name) for name in ("name", "suite", "axes", "compare", "margin")},
-            "metrics": [asdict(m) for m in (*b.metrics, *phases.remainder_metrics(b.metrics))],
-        }
-        for b in benchmarks
-    ]
-    return Tables(described, aggregator.machines, frames, warnings)
-
-
-def _as_text(value: Any) -> Any:
-    """Keep a spreadsheet from running users' text as a formula."""
-    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
-        try:
-            float(value)
-        except ValueError:
-            return f"'{value}"
-    return value
-
-
-def write_csv(tables: Tables) -> None:
-    for name in TABLE_NAMES:
-        frame = tables.frames[name].drop(columns=["group", "cell"])
-        for column in frame.select_dtypes(exclude=["number", "bool"]):
-            frame[column] = frame[column].astype("category").map(_as_text)
-        with atomic(TABLES / f"{name}.csv") as file:
-            frame.rename(columns=_as_text).to_csv(file, index=False)
+    return Tables(benchmarks, aggregator.machines, frames, warnings)

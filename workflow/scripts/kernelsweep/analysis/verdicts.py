@@ -26,6 +26,10 @@ class Comparison:
     verdict: str = "inconclusive"
     rounds_needed: int | None = None  # roughly; None if decided, or if no number would do
 
+    @property
+    def is_headline(self) -> bool:
+        return self.metric == self.baseline.metrics[0].name
+
 
 def alpha_at(look: int, tests: int) -> float:
     """One test's share of the error rate at one look (Bonferroni).
@@ -93,27 +97,35 @@ def compare(
 
 
 def compare_group(
-    cells: Sequence[CellValues],
-    metrics: Sequence[Metric],
-    margin: float,
-    only_headline: bool = False,
+    cells: Sequence[CellValues], margin: float, only_headline: bool = False
 ) -> Iterator[Comparison]:
     """Every cell that stands against the first one that does."""
-    judged = [metric for metric in metrics if metric.better]
-    tests = (len(cells) - 1) * sum(not metric.rate_of for metric in judged)
-    standing = [cell for cell in cells if not cell.failure and cell.rounds]
+    standing = [cell for cell in cells if cell.rounds]
+    if not standing:
+        return
+    baseline, headline = standing[0], standing[0].metrics[0]
+    judged = [metric for metric in baseline.metrics if metric.better]
+    tests = (len(cells) - 1) * len({metric.rate_of or metric.name for metric in judged})
     for candidate in standing[1:]:
-        for metric in judged[:1] if only_headline else judged:
+        if candidate.is_control and baseline is not cells[0]:
+            continue  # its own baseline has failed
+        for metric in judged:
+            if metric not in candidate.metrics or (only_headline and metric != headline):
+                continue
             # A phase that one side does not have, as a CPU has no transfer, has no ratio.
-            absent = any(not any(cell.values[metric.name]) for cell in (standing[0], candidate))
-            if metric is judged[0] or not absent:
-                yield compare(standing[0], candidate, metric, margin, tests)
+            if metric == headline or all(
+                any(cell.values[metric.name]) for cell in (baseline, candidate)
+            ):
+                yield compare(baseline, candidate, metric, margin, tests)
 
 
-def is_finished(cells: Sequence[CellValues], metrics: Sequence[Metric], margin: float) -> bool:
+def is_finished(cells: Sequence[CellValues], rounds: int, margin: float) -> bool:
     """Whether more rounds would add nothing: the headline is decided, or the last look is past."""
-    rounds = max(cell.rounds for cell in cells)
     if rounds < LOOKS[0] or rounds >= LOOKS[-1]:
         return rounds >= LOOKS[-1]
-    comparisons = compare_group(cells, metrics, margin, only_headline=True)
-    return all(comparison.verdict != "inconclusive" for comparison in comparisons)
+    if rounds not in LOOKS:  # it was not finished at the last look, and nothing changes in between
+        return False
+    comparisons = list(compare_group(cells, margin, only_headline=True))
+    # A control is there to be looked at. It is waited for only when nothing else is compared.
+    awaited = [c for c in comparisons if not c.candidate.is_control] or comparisons
+    return all(comparison.verdict != "inconclusive" for comparison in awaited)

@@ -1,9 +1,11 @@
 """What a builder returns, and how it lies in a build folder."""
 
-import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from kernelsweep.files import read_json, write_json
 
 RECORD = "build.json"
 
@@ -16,8 +18,15 @@ class Artefact:
     def save(self, folder: Path) -> None:
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
-        (folder / RECORD).write_text(json.dumps(self.facts, indent=1))
+        write_json(folder / RECORD, self.facts)  # last, so that it marks a complete build
 
 
 def read_facts(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / RECORD).read_text())
+    return read_json(folder / RECORD)
+
+
+def is_built(folder: Path) -> bool:
+    try:
+        return os.path.exists(read_facts(folder).get("needs_folder") or folder)
+    except (OSError, ValueError):
+        return False

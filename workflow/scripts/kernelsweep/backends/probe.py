@@ -5,6 +5,7 @@ import importlib.metadata
 import os
 import platform
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from typing import Any
 import llvmlite.binding as llvm
 import psutil
 import pynvml
+
+from kernelsweep.backends.tools import fingerprint
 
 CPU_PACKAGES = ("numpy", "numba", "llvmlite")
 _COMPUTE_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR in cuda.h
@@ -23,6 +26,7 @@ class Gpu:
     architecture: str  # sm_NN
     memory_bytes: int
     driver: str
+    bus_id: str
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Hardware:
     usable_cpus: int  # those that a job may use
     memory_bytes: int
     gpu: Gpu | None
+    granted_gpus: int  # by Slurm, whoever made them
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,13 @@ class Machine:
     hardware: Hardware
     versions: dict[str, str]
     cuda_versions: dict[str, str]  # empty without a GPU, CuPy or NVRTC
+    tools: dict[str, dict[str, str]]  # the fingerprint for each query
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Machine":
         gpu = fields["hardware"]["gpu"]
         hardware = Hardware(**fields["hardware"] | {"gpu": gpu and Gpu(**gpu)})
-        return cls(hardware, fields["versions"], fields["cuda_versions"])
+        return cls(hardware, fields["versions"], fields["cuda_versions"], fields.get("tools", {}))
 
 
 def _cpu_model() -> str:
@@ -64,7 +70,8 @@ def _gpu() -> Gpu | None:
     device, major, minor, memory = ctypes.c_int(), ctypes.c_int(), ctypes.c_int(), ctypes.c_size_t()
     if cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), 0):
         return None
-    name = ctypes.create_string_buffer(256)
+    name, bus_id = ctypes.create_string_buffer(256), ctypes.create_string_buffer(32)
+    cuda.cuDeviceGetPCIBusId(bus_id, len(bus_id), device)
     cuda.cuDeviceGetName(name, len(name), device)
     cuda.cuDeviceTotalMem_v2(ctypes.byref(memory), device)
     for digit, attribute in zip((major, minor), _COMPUTE_CAPABILITY, strict=True):
@@ -74,7 +81,13 @@ def _gpu() -> Gpu | None:
         driver = pynvml.nvmlSystemGetDriverVersion()
     except pynvml.NVMLError:  # some containers mount libcuda alone
         driver = "unknown"
-    return Gpu(name.value.decode(), f"sm_{major.value}{minor.value}", memory.value, driver)
+    return Gpu(
+        name.value.decode(),
+        f"sm_{major.value}{minor.value}",
+        memory.value,
+        driver,
+        bus_id.value.decode(),
+    )
 
 
 def _cuda_versions() -> dict[str, str]:
@@ -104,11 +117,13 @@ def probe_hardware() -> Hardware:
         usable_cpus=cpus if "SLURM_JOB_ID" in os.environ else len(os.sched_getaffinity(0)),
         memory_bytes=psutil.virtual_memory().total,
         gpu=_gpu(),
+        granted_gpus=int(os.environ.get("SLURM_GPUS_ON_NODE", 0)),
     )
 
 
-def probe() -> Machine:
+def probe(queries: Mapping[str, dict[str, Any]]) -> Machine:
     hardware = probe_hardware()
     versions = {"python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in CPU_PACKAGES}
-    return Machine(hardware, versions, _cuda_versions() if hardware.gpu else {})
+    tools = {key: fingerprint(query) for key, query in queries.items()}
+    return Machine(hardware, versions, _cuda_versions() if hardware.gpu else {}, tools)

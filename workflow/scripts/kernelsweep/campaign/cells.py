@@ -2,12 +2,16 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
-from kernelsweep.campaign.config import ConfigError
-from kernelsweep.campaign.schema import BenchmarkSection, Configuration
-from kernelsweep.suites import get_suite
+from kernelsweep.campaign.config import ConfigError, Configuration
+from kernelsweep.files import digest
+from kernelsweep.logs.reading import PROCESS_METRICS, Reading
+from kernelsweep.suites import suite_module
 from kernelsweep.suites.interface import AxisValue, Cell, Suite
+from kernelsweep.suites.settings import SettingError, Settings
 from kernelsweep.wording import nearest
 
 MAX_CELLS = 100_000
@@ -16,49 +20,103 @@ MAX_CELLS = 100_000
 @dataclass(frozen=True)
 class Benchmark:
     name: str
-    settings: BenchmarkSection
+    settings: Settings
     suite: Suite
+    reading: Reading
     compare: str | None
     groups: list[list[Cell]]  # a group's first cell is its baseline
+    tools: dict[str, dict[str, Any]]  # the queries for the probe, by their digests
     remeasure: bool
 
 
-def _axis_name(typed: str, suite: Suite, key: str) -> str:
+def _axis_name(typed: str, axes: Iterable[str], key: str, owner: str = "matrix") -> str:
     for name in (typed, typed.lower()):
-        if name in suite.axes:
+        if name in axes:
             return name
-    raise ConfigError(key, f"the suite has no axis {typed!r}. {nearest(typed, suite.axes)}")
+    raise SettingError(
+        key, f"the {owner} has no axis {typed!r}. {nearest(typed, axes) if axes else ''}".strip()
+    )
 
 
-def _matrix(settings: BenchmarkSection, suite: Suite, key: str) -> dict[str, list[AxisValue]]:
-    if not settings.matrix:
-        raise ConfigError(
-            key, f"the matrix is empty. Give values for one of: {', '.join(suite.axes)}."
+def _values(texts: list[str], suite: Suite, axis: str, key: str) -> list[AxisValue]:
+    values = []
+    for text in texts:
+        try:
+            values.append(suite.axes[axis].parse(text))
+        except ValueError as error:
+            brackets = f" A list needs brackets: [{text}]." if "," in text else ""
+            raise SettingError(key, f"{text!r} is not valid. {error}{brackets}") from None
+    return values
+
+
+def _matrix(settings: Settings, suite: Suite) -> dict[str, list[AxisValue]]:
+    if not settings.matrix and "matrix" in settings.model_fields_set:
+        advice = (
+            f"Give values for one of: {', '.join(suite.axes)}."
+            if suite.axes
+            else "Leave it out, or give axes."
         )
+        raise SettingError("matrix", f"the matrix is empty. {advice}")
     matrix = {}
     for typed, texts in settings.matrix.items():
-        where = f"{key}.{typed}"
-        name = _axis_name(typed, suite, where)
-        axis = suite.axes[name]
+        key = f"matrix.{typed}"
+        name = _axis_name(typed, suite.axes, key, "suite")
         if name in matrix:
-            raise ConfigError(where, "this axis is given twice.")
+            raise SettingError(key, "this axis is given twice.")
         if not texts:
-            example = "" if callable(axis.default) else f", such as {axis.default!r}"
-            raise ConfigError(
-                where, f"no values, so the matrix is empty. Give at least one{example}."
+            default = suite.axes[name].default
+            example = "" if callable(default) or not default else f", such as {default!r}"
+            raise SettingError(
+                key, f"no values, so the matrix is empty. Give at least one{example}."
             )
-        values: dict[AxisValue, None] = {}
-        for text in texts:
-            try:
-                value = axis.parse(text)
-            except ValueError as error:
-                brackets = f" A list needs brackets: [{text}]." if "," in text else ""
-                raise ConfigError(where, f"{text!r} is not valid. {error}{brackets}") from None
-            if value in values:
-                raise ConfigError(where, f"{text!r} is given twice.")
-            values[value] = None
-        matrix[name] = list(values)
+        matrix[name] = _values(texts, suite, name, key)
     return matrix
+
+
+def _bundles(matrix: dict[str, Any], tie: list[list[str]]) -> list[list[str]]:
+    """Axes that step together; an axis that is not tied is a bundle of one."""
+    tied: dict[str, list[str]] = {}
+    for typed in tie:
+        bundle = [_axis_name(name, matrix, "tie") for name in typed]
+        if len({len(matrix[name]) for name in bundle}) > 1:
+            counts = ", ".join(f"{name} has {len(matrix[name])}" for name in bundle)
+            raise SettingError("tie", f"tied axes need as many values each, but {counts}.")
+        for name in bundle:
+            if name in tied:
+                raise SettingError("tie", f"{name} is tied twice.")
+            tied[name] = bundle
+    return [tied.get(name, [name]) for name in matrix if tied.get(name, [name])[0] == name]
+
+
+def _require_distinct(values: Iterable[Any], axis: str) -> None:
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise SettingError(f"matrix.{axis}", f"{', '.join(map(repr, value))} is given twice.")
+        seen.add(value)
+
+
+def _given_cells(
+    settings: Settings, suite: Suite, matrix: dict[str, list[AxisValue]]
+) -> Iterator[Cell]:
+    excluded = []
+    for entry in settings.exclude:
+        named = {_axis_name(typed, matrix, "exclude"): texts for typed, texts in entry.items()}
+        excluded.append(
+            {axis: _values(texts, suite, axis, "exclude") for axis, texts in named.items()}
+        )
+        for axis, values in excluded[-1].items():
+            for value in set(values) - set(matrix[axis]):
+                advice = nearest(str(value), map(str, matrix[axis]))
+                raise SettingError("exclude", f"{axis} has no value {value!r}. {advice}")
+    bundles = _bundles(matrix, settings.tie)
+    steps = [list(zip(*(matrix[axis] for axis in bundle), strict=True)) for bundle in bundles]
+    for bundle, step in zip(bundles, steps, strict=True):
+        _require_distinct(step, bundle[0])
+    for combination in itertools.product(*steps):
+        cell = dict(zip(itertools.chain(*bundles), itertools.chain(*combination), strict=True))
+        if not any(all(cell[axis] in values for axis, values in e.items()) for e in excluded):
+            yield cell
 
 
 def _completed(given: Cell, suite: Suite) -> Cell:
@@ -71,32 +129,71 @@ def _completed(given: Cell, suite: Suite) -> Cell:
     return cell
 
 
-def _benchmark(name: str, settings: BenchmarkSection, remeasure: bool) -> Benchmark:
-    suite = get_suite(settings.suite)
-    matrix = _matrix(settings, suite, f"benchmarks.{name}.matrix")
-    compare = settings.compare or None
+def _reading(settings: Settings, suite: Suite) -> Reading:
+    reading = suite.reading
+    names = [metric.name for metric in reading.metrics]
+    names = names or [
+        *(rule.name for rule in reading.rules),
+        *(m.name for m in PROCESS_METRICS.values()),
+    ]
+    if settings.headline and settings.headline not in names and not reading.reader:
+        raise SettingError(
+            "headline",
+            f"there is no metric {settings.headline!r}. {nearest(settings.headline, names)}",
+        )
+    return replace(reading, headline=settings.headline or None)
+
+
+def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benchmark:
+    settings = configuration.benchmarks[name]
+    module = suite_module(settings.suite)
+    suite = getattr(module, "SUITE", None) or module.define(settings, configuration.files)
+    matrix = _matrix(settings, suite)
+    compare = _axis_name(settings.compare, matrix, "compare") if settings.compare else None
+    if settings.fail_on and not compare:
+        raise SettingError(
+            "fail_on", "there is no verdict to fail on. Name an axis under `compare`."
+        )
+    compared = next((bundle for bundle in _bundles(matrix, settings.tie) if compare in bundle), [])
     if compare:
-        compare = compare if compare in matrix else compare.lower()
-        if compare not in matrix:
-            problem = (
-                f"{settings.compare!r} is not an axis of the matrix. {nearest(compare, matrix)}"
-            )
-            raise ConfigError(f"benchmarks.{name}.compare", problem)
+        _require_distinct(zip(matrix[compare]), compare)
     groups: dict[tuple[AxisValue, ...], list[Cell]] = {}
-    for values in itertools.product(*matrix.values()):
-        given = dict(zip(matrix, values, strict=True))
-        shared = tuple(value for axis, value in given.items() if axis != compare)
+    for given in _given_cells(settings, suite, matrix):
+        shared = tuple(value for axis, value in given.items() if axis not in compared)
         groups.setdefault(shared, []).append(_completed(given, suite))
-    return Benchmark(name, settings, suite, compare, list(groups.values()), remeasure)
+    if not groups:
+        raise SettingError("exclude", "it leaves no cell, so the matrix is empty.")
+    queries = {
+        id(query): query
+        for group in groups.values()
+        for cell in group
+        for query in suite.tools(cell)
+    }
+    tools = {digest(query): query for query in queries.values()}
+    return Benchmark(
+        name,
+        settings,
+        suite,
+        _reading(settings, suite),
+        compare,
+        list(groups.values()),
+        tools,
+        remeasure,
+    )
+
+
+def _size(settings: Settings) -> int:
+    following = {name.lower() for bundle in settings.tie for name in bundle[1:]}
+    return math.prod(
+        len(values) for name, values in settings.matrix.items() if name.lower() not in following
+    )
 
 
 def expand(configuration: Configuration) -> list[Benchmark]:
     sections = configuration.benchmarks
     if not sections:
         raise ConfigError("benchmarks", "there are none. Each needs a name, a suite and a matrix.")
-    sizes = {
-        name: math.prod(map(len, section.matrix.values())) for name, section in sections.items()
-    }
+    sizes = {name: _size(section) for name, section in sections.items()}
     if sum(sizes.values()) > MAX_CELLS:
         raise ConfigError(
             f"benchmarks.{max(sizes, key=sizes.__getitem__)}.matrix",
@@ -110,7 +207,10 @@ def expand(configuration: Configuration) -> list[Benchmark]:
         if name not in (*sections, "all"):
             problem = f"there is no benchmark {name!r}. {nearest(name, [*sections, 'all'])}"
             raise ConfigError("remeasure", problem)
-    return [
-        _benchmark(name, section, remeasure=name in again or "all" in again)
-        for name, section in sections.items()
-    ]
+    benchmarks = []
+    for name in sections:
+        try:
+            benchmarks.append(_benchmark(name, configuration, name in again or "all" in again))
+        except SettingError as error:
+            raise ConfigError(f"benchmarks.{name}.{error.args[0]}", error.args[1]) from None
+    return benchmarks

@@ -2,15 +2,31 @@
 
 import typing
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BeforeValidator, ValidationError
 from pydantic_core import ErrorDetails
 
-from kernelsweep.campaign.schema import Configuration, Section
+from kernelsweep.suites import SUITE_NAMES, suite_module
+from kernelsweep.suites.settings import Section, Settings, Values, blank_as_mapping
 from kernelsweep.wording import nearest
+
+_S = typing.TypeVar("_S", bound=Section)
+
+
+class _TopLevel(Section):
+    benchmarks: Annotated[dict[str, Any], BeforeValidator(blank_as_mapping)] = {}
+    remeasure: Values = []
+
+
+@dataclass(frozen=True)
+class Configuration:
+    benchmarks: dict[str, Settings]
+    remeasure: list[str]
+    files: list[Path]
 
 
 class ConfigError(Exception):
@@ -54,36 +70,66 @@ def _merged(base: Any, update: Any) -> Any:
     return {**base, **{key: _merged(base.get(key), value) for key, value in update.items()}}
 
 
-def _keys_at(location: Sequence[str | int]) -> list[str]:
-    kind: Any = Configuration
+def _keys_at(kind: Any, location: Sequence[str | int]) -> list[str]:
     for part in location:
         is_section = isinstance(kind, type) and issubclass(kind, Section)
         kind = kind.model_fields[part].annotation if is_section else typing.get_args(kind)[-1]
-    return list(kind.model_fields)
+    return [field.alias or name for name, field in kind.model_fields.items()]
 
 
-def _explained(error: ErrorDetails) -> ConfigError:
-    *parents, _ = location = error["loc"] or ("the configuration",)
-    key = ".".join(part for part in location if isinstance(part, str))
+def _explained(error: ErrorDetails, schema: type[Section], above: tuple[str, ...]) -> ConfigError:
+    location = error["loc"]
+    key = ".".join(part for part in (*above, *location) if isinstance(part, str))
     if error["type"] == "extra_forbidden":
-        return ConfigError(key, f"unknown key. {nearest(str(location[-1]), _keys_at(parents))}")
+        return ConfigError(
+            key, f"unknown key. {nearest(str(location[-1]), _keys_at(schema, location[:-1]))}"
+        )
     if error["type"] == "missing":
         return ConfigError(key, "this key is required.")
     if error["type"] in ("model_type", "dict_type"):
         problem = "It should hold `key: value` lines."
+    elif error["type"] == "string_type" and isinstance(error["input"], dict):
+        problem = "Put quotes around a text that starts with { or holds ': '."
     else:
         problem = error["msg"].removeprefix("Value error, ").rstrip(".") + "."
-    return ConfigError(key, f"{error['input']!r:.80} is not valid. {problem}")
+    return ConfigError(
+        key or "the configuration", f"{error['input']!r:.80} is not valid. {problem}"
+    )
+
+
+def _validated(schema: type[_S], content: Any, *above: str) -> _S:
+    try:
+        return schema.model_validate(content)
+    except ValidationError as errors:
+        # A misspelt key is both unknown and missing, and the first says more.
+        first = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise _explained(first, schema, above) from None
+
+
+def _benchmark(name: str, content: Any) -> Settings:
+    """The suite decides which other keys there are."""
+    schema = Settings
+    if isinstance(content, dict):
+        typed = next(
+            (str(value) for key, value in content.items() if str(key).lower() == "suite"), None
+        )
+        if typed is None:
+            raise ConfigError(
+                f"benchmarks.{name}.suite",
+                f"this key is required. Valid: {', '.join(SUITE_NAMES)}.",
+            )
+        if typed.lower() not in SUITE_NAMES:
+            raise ConfigError(
+                f"benchmarks.{name}.suite", f"{typed!r} is not valid. {nearest(typed, SUITE_NAMES)}"
+            )
+        schema = getattr(suite_module(typed.lower()), "Settings", Settings)
+    return _validated(schema, content, "benchmarks", name)
 
 
 def load_configuration(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Configuration:
     content: Any = {}
     for path in paths:
         content = _merged(content, _read(path))
-    try:
-        return Configuration.model_validate(_merged(content, overrides) if overrides else content)
-    except ValidationError as errors:
-        # A misspelt key is both unknown and missing, and the first says more.
-        raise _explained(
-            min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        ) from None
+    top = _validated(_TopLevel, _merged(content, overrides) if overrides else content)
+    benchmarks = {name: _benchmark(name, section) for name, section in top.benchmarks.items()}
+    return Configuration(benchmarks, top.remeasure, list(paths))

@@ -1,17 +1,21 @@
 """Read the line of JSON that a built-in suite's sample prints."""
 
 import json
+from collections.abc import Sequence
 
-from kernelsweep.logs.sample import SampleValues, Unreadable
+from kernelsweep.logs.metric import Metric
+from kernelsweep.logs.run import Run, Unreadable, Value
 
 _START = '{"kernelsweep": 1,'
 
 
-def read_builtin(output: str, headline: str) -> SampleValues:
+def read_builtin(output: str, metrics: Sequence[Metric]) -> Run:
     lines = [line for line in output.splitlines() if line.startswith(_START)]
     if not lines:
         raise Unreadable("the sample printed no result")
     printed = json.loads(lines[-1])
     # The median repeat as a whole, since each metric's own median would not add up.
-    repeats = sorted(printed["repeats"], key=lambda repeat: repeat[headline])
-    return SampleValues(repeats[len(repeats) // 2], printed["check"], regions=printed["regions"])
+    repeats = sorted(printed["repeats"], key=lambda repeat: repeat.get(metrics[0].name, 0))
+    median = repeats[len(repeats) // 2]
+    values = [Value(metric, median[metric.name]) for metric in metrics if metric.name in median]
+    return Run(values, check=printed["check"], regions=printed["regions"])

@@ -2,33 +2,38 @@
 
 import os
 import random
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-# Snakemake sets these to the whole machine, which a timed job reserves but does not use.
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "GOTO_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
-)
+from kernelsweep.backends.shell import CODE_FOLDER, THREAD_VARIABLES, users_environment
+
 # Settings of the libraries under test. They are not in the key, so they must not reach a sample.
 _TUNING_PREFIXES = ("NUMBA_", "NPY_", "OMP_", "GOMP_", "KMP_", "CUPY_ACCELERATORS", "CUDA_LAUNCH_")
 
 
-def untuned_environment() -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if not k.startswith(_TUNING_PREFIXES)}
+def own_module(name: str) -> list[str]:
+    return [sys.executable, "-P", "-m", name]
+
+
+def own_environment(untuned: bool = True) -> dict[str, str]:
+    """For a process that runs this same copy of the package."""
+    kept = {
+        k: v
+        for k, v in users_environment().items()
+        if not (untuned and k.startswith(_TUNING_PREFIXES))
+    }
+    return kept | {
+        "PYTHONPATH": os.pathsep.join(filter(None, (CODE_FOLDER, kept.get("PYTHONPATH"))))
+    }
 
 
 def sample_environment(
-    base: Mapping[str, str], threads: int, own: Mapping[str, str], chance: random.Random
+    own: Mapping[str, str], threads: int, seed: int, chance: random.Random
 ) -> dict[str, str]:
     # The environment's size moves the stack, and with it the timing (Mytkowicz et al., 2009).
-    padding = {"KERNELSWEEP_PADDING": "x" * chance.randrange(4096)}
-    return {**base, **dict.fromkeys(THREAD_VARIABLES, str(threads)), **own, **padding}
+    ours = {"KERNELSWEEP_SEED": str(seed), "KERNELSWEEP_PADDING": "x" * chance.randrange(4096)}
+    return {**dict.fromkeys(THREAD_VARIABLES, str(threads)), **own, **ours}
 
 
 def cpus_by_preference() -> list[int]:

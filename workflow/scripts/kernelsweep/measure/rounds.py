@@ -1,15 +1,15 @@
 """Measure a group: each round runs every cell once, in a fresh process, in a shuffled order."""
 
 import itertools
-import os
 import random
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from kernelsweep.measure import isolation, process
+from kernelsweep.measure.conditions import ClockMeter, LoadMeter
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,14 @@ class Program:
     """How to take one sample of a cell."""
 
     command: Sequence[str]
-    inherited: Mapping[str, str]  # its environment before the harness has set anything
     environment: Mapping[str, str]
     threads: int | None  # None: unknown, so it is given every CPU
+    ranks: int = 1
     folder: Path | None = None
+
+
+class CannotStart(Exception):
+    """The message is the reason why the cell fails."""
 
 
 class Referee(Protocol):
@@ -31,29 +35,33 @@ class Referee(Protocol):
 
 
 def measure_rounds(
-    programs: Mapping[int, Program], referee: Referee, seed: int, budget_s: float, timeout_s: float
+    programs: Mapping[int, Program],
+    referee: Referee,
+    seed: int,
+    budget_s: float,
+    timeout_s: float,
+    gpu_bus_id: str | None = None,
 ) -> None:
     chance = random.Random(seed)
-    cpus = isolation.cpus_by_preference()
+    every_cpu = isolation.cpus_by_preference()
     running = list(programs)
+    clocks, load = ClockMeter(gpu_bus_id), LoadMeter()
     start = time.monotonic()
     for round_number in itertools.count():
-        round_seed = str(chance.randrange(2**32))  # the cells of a round get the same input
+        round_seed = chance.randrange(2**32)  # the cells of a round get the same input
         for cell in chance.sample(running, len(running)):
             program = programs[cell]
-            threads = program.threads or len(cpus)
-            own = {**program.environment, "KERNELSWEEP_SEED": round_seed}
-            environment = isolation.sample_environment(program.inherited, threads, own, chance)
-            context = {
-                "round": round_number,
-                "cell": cell,
-                "time": time.time(),
-                "cpus": cpus[:threads],
-            }
-            finished = process.run(
-                program.command, environment, timeout_s, cpus[:threads], program.folder
+            threads = program.threads or max(1, len(every_cpu) // program.ranks)
+            cpus = every_cpu[: threads * program.ranks]
+            environment = isolation.sample_environment(
+                program.environment, threads, round_seed, chance
             )
-            if not referee.accepts(context | {"load": os.getloadavg()[0]} | asdict(finished)):
+            sample = {"round": round_number, "cell": cell, "time": time.time(), "cpus": cpus}
+            with clocks.watching() as gpu:
+                finished = process.run(
+                    program.command, environment, timeout_s, cpus, program.folder
+                )
+            if not referee.accepts(sample | load.read() | gpu | vars(finished)):
                 running.remove(cell)
         if not running or referee.is_finished() or time.monotonic() - start >= budget_s:
             return

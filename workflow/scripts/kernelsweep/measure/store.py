@@ -44,6 +44,13 @@ def attempts_in(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(names) if _NAME.fullmatch(name)]
 
 
+def attempts_of(benchmark: str) -> list[Path]:
+    """Under any key and on any machine."""
+    return [
+        path for folder in sorted((RAW / slug(benchmark)).glob("*")) for path in attempts_in(folder)
+    ]
+
+
 class AttemptWriter:
     """Spools to a file with no name, so that a killed job leaves nothing in the store."""
 

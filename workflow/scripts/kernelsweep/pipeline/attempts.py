@@ -7,7 +7,8 @@ from typing import Any
 
 from kernelsweep.files import digest, read_json, write_json
 from kernelsweep.layout import PARSED, RAW
-from kernelsweep.logs.attempt import CellValues, GroupReading, Reading
+from kernelsweep.logs.attempt import CellValues, GroupReading
+from kernelsweep.logs.reading import Reading
 from kernelsweep.measure import store
 
 _HEADER_FIELDS = ("budget_s", "started", "host", "machine")
@@ -26,12 +27,13 @@ class ParsedAttempt:
 
 def _parse(path: Path, reading: Reading) -> dict[str, Any]:
     header, samples = store.read_attempt(path)
+    del header["machine"]["tools"]
     group = GroupReading(header, reading)
     for sample in samples:
         group.add(sample)
     return {
         "header": {name: header[name] for name in _HEADER_FIELDS},
-        "cells": [vars(cell) for cell in group.cells],
+        "cells": [cell.to_json() for cell in group.cells],
     }
 
 
@@ -53,7 +55,7 @@ class Attempts:
             if self._may_write:
                 write_json(cache, parsed)
         return ParsedAttempt(
-            path, parsed["header"], [CellValues(**cell) for cell in parsed["cells"]]
+            path, parsed["header"], [CellValues.from_json(cell) for cell in parsed["cells"]]
         )
 
     def latest(self, folder: Path, reading: Reading) -> ParsedAttempt | None:

@@ -4,14 +4,13 @@ import contextlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from kernelsweep.analysis.verdicts import is_finished
+from kernelsweep.analysis.verdicts import LOOKS, is_finished
+from kernelsweep.backends.artefact import is_built
 from kernelsweep.campaign.cells import Benchmark
 from kernelsweep.campaign.code import Code
 from kernelsweep.files import digest, read_json
-from kernelsweep.layout import FIGURES, OUTCOME, REPORT, TABLE_NAMES, TABLES
-from kernelsweep.logs.attempt import Reading
+from kernelsweep.layout import BUILDS, FIGURES, OUTCOME, REPORT, TABLE_NAMES, TABLES
 from kernelsweep.pipeline.attempts import Attempts, ParsedAttempt
-from kernelsweep.pipeline.build import is_built
 from kernelsweep.pipeline.parse import Plan, state_of
 from kernelsweep.pipeline.plan import PlannedGroup, Planner
 
@@ -27,15 +26,14 @@ class Backlog:
     is_current: bool = False  # nothing to measure, and the tables and the report show it all
 
 
-def _needs_measuring(
-    attempt: ParsedAttempt | None, request: dict[str, Any], reading: Reading
-) -> bool:
+def _needs_measuring(attempt: ParsedAttempt | None, request: dict[str, Any]) -> bool:
     if attempt is None or any(cell.failure for cell in attempt.cells):
         return True
     if request["budget_s"] <= attempt.header["budget_s"]:
         return False
     cells = attempt.cells_for([cell["axes"] for cell in request["cells"]])
-    return not is_finished(cells, reading.metrics, request["margin"])
+    last_look = max((look for look in LOOKS if look <= cells[0].rounds), default=0)
+    return not is_finished(cells, last_look, request["margin"])
 
 
 def find_backlog(
@@ -54,14 +52,12 @@ def find_backlog(
             sources.append(attempt.path if attempt else None)
             if not group.request:
                 continue
-            if (
-                force
-                or benchmark.remeasure
-                or _needs_measuring(attempt, group.request, planned.reading)
-            ):
+            if force or benchmark.remeasure or _needs_measuring(attempt, group.request):
                 backlog.groups.append(group)
                 keys = (key for cell in group.request["cells"] for key in cell["builds"].values())
-                backlog.builds |= {key: planner.builds[key] for key in keys if not is_built(key)}
+                backlog.builds |= {
+                    key: planner.builds[key] for key in keys if not is_built(BUILDS / key)
+                }
     if not backlog.groups and all(path.exists() for path in OUTPUTS):
         with contextlib.suppress(OSError, ValueError):
             backlog.is_current = read_json(OUTCOME)["state"] == state_of(plan, sources)

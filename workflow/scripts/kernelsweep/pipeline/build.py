@@ -1,49 +1,35 @@
 """The build job. A failed build is a result too: the receipt says why, and its cells fail."""
 
-import json
 import shutil
-import sys
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from kernelsweep.backends.artefact import RECORD
-from kernelsweep.files import read_json, temporary_name, write_json
+from kernelsweep.backends.artefact import is_built
+from kernelsweep.files import locked, read_json, write_json
 from kernelsweep.layout import BUILDS
-from kernelsweep.logs.attempt import exit_failure
+from kernelsweep.logs.reading import exit_failure
 from kernelsweep.measure import isolation, process
 
-TIMEOUT_S = 3600
+TIMEOUT_S = 6 * 3600
 
 
-def is_built(key: str) -> bool:
-    return (BUILDS / key / RECORD).exists()
-
-
-def _build(key: str, order: dict[str, Any]) -> str | None:
-    partial = temporary_name(BUILDS / key)
-    partial.mkdir(parents=True)
-    try:
+def _build(request_file: str, key: str, is_own: bool) -> str | None:
+    folder = BUILDS / key
+    # In its final place, since a program can hold the path that it was built in.
+    with locked(BUILDS / ".locks" / key):
+        if is_built(folder):  # a duplicate of this job was quicker
+            return None
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
         # In a process of its own, as a compiler can crash.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "kernelsweep.backends",
-            json.dumps(order),
-            str(partial),
-        ]
-        finished = process.run(command, isolation.untuned_environment(), TIMEOUT_S)
-        if failure := exit_failure(asdict(finished), TIMEOUT_S):
-            return f"the build failed: {failure}"
-        if not is_built(key):  # else a duplicate job was quicker, and its build may be in use
-            shutil.rmtree(BUILDS / key, ignore_errors=True)
-            partial.rename(BUILDS / key)
-        return None
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        command = [*isolation.own_module("kernelsweep.backends"), request_file, key, str(folder)]
+        finished = process.run(command, isolation.own_environment(untuned=is_own), TIMEOUT_S)
+    failure = exit_failure(vars(finished), TIMEOUT_S)
+    return failure and f"the build failed: {failure.removeprefix('exit status 1: ')}"
 
 
 def main(request_file: str, receipt: str) -> None:
-    outcomes = {key: _build(key, order) for key, order in read_json(request_file).items()}
+    orders = read_json(request_file)
+    outcomes = {
+        key: _build(request_file, key, bool(order["target"])) for key, order in orders.items()
+    }
     write_json(Path(receipt), {key: failure for key, failure in outcomes.items() if failure})

@@ -1,5 +1,6 @@
 """The parse job: the plan and the store become each group's results."""
 
+import contextlib
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from kernelsweep.analysis.results import BenchmarkResults, GroupResults, Skipped
 from kernelsweep.backends.probe import Machine
 from kernelsweep.files import digest, read_json
 from kernelsweep.logs.attempt import CellValues
+from kernelsweep.measure import store
 from kernelsweep.pipeline.attempts import Attempts, ParsedAttempt
 from kernelsweep.pipeline.plan import PlannedBenchmark, PlannedGroup
 
@@ -29,7 +31,18 @@ class Parsed:
 
 def state_of(plan: Plan, sources: list[Path | None]) -> str:
     """A digest of all that the tables and the report are made from."""
-    return digest(repr(plan.benchmarks), plan.code_key, list(map(str, sources)))
+    planned = [
+        (repr(b.about), repr(b.reading), [(repr(g.cells), repr(g.machine)) for g in b.groups])
+        for b in plan.benchmarks
+    ]
+    stored = [str(path) for b in plan.benchmarks for path in store.attempts_of(b.about.name)]
+    return digest(planned, plan.code_key, list(map(str, sources)), stored)
+
+
+def _results(attempt: ParsedAttempt, cells: list[CellValues | Skipped]) -> GroupResults:
+    header = attempt.header
+    machine = Machine.from_json(header["machine"])
+    return GroupResults(cells, machine, str(attempt.path), header["host"], header["started"])
 
 
 def _group_results(group: PlannedGroup, attempt: ParsedAttempt | None) -> GroupResults:
@@ -39,18 +52,14 @@ def _group_results(group: PlannedGroup, attempt: ParsedAttempt | None) -> GroupR
     else:
         measured = (CellValues(axes, "its job ended without a result") for axes in wanted)
     cells = [cell if isinstance(cell, Skipped) else next(measured) for cell in group.cells]
-    if not attempt:
-        return GroupResults(cells, group.machine)
-    header = attempt.header
-    machine = Machine.from_json(header["machine"])
-    return GroupResults(cells, machine, str(attempt.path), header["host"], header["started"])
+    return _results(attempt, cells) if attempt else GroupResults(cells, group.machine)
 
 
 def parse(plan: Plan) -> Parsed:
     attempts = Attempts(plan.parser_key)
     benchmarks, sources = [], []
     for benchmark in plan.benchmarks:
-        groups = []
+        groups, earlier = [], []
         for group in benchmark.groups:
             attempt = None
             if group.request and group.folder:
@@ -61,10 +70,13 @@ def parse(plan: Plan) -> Parsed:
                     attempt = attempts.parse(Path(read_json(receipt)["attempt"]), benchmark.reading)
             sources.append(attempt.path if attempt else None)
             groups.append(_group_results(group, attempt))
-        settings = (benchmark.name, benchmark.suite, benchmark.axes, benchmark.compare)
-        benchmarks.append(
-            BenchmarkResults(*settings, benchmark.margin, benchmark.reading.metrics, groups)
-        )
+        current = {group.source for group in groups}
+        for path in store.attempts_of(benchmark.about.name):
+            with contextlib.suppress(store.Damaged, store.NewerFormat):
+                if str(path) not in current:
+                    past = attempts.parse(path, benchmark.reading)
+                    earlier.append(_results(past, list(past.cells)))
+        benchmarks.append(BenchmarkResults(benchmark.about, groups, earlier))
     return Parsed(benchmarks, attempts.warnings, state_of(plan, sources))
 
 

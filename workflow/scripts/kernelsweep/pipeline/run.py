@@ -30,6 +30,7 @@ from kernelsweep.pipeline.settings import Settings
 # Paths with Snakemake's wildcards. A cluster job knows nothing else of the run that it is part of.
 _RUN = f"{WORK}/{{run}}"
 PROBE = f"{_RUN}/probe/{{environment}}"
+QUERIES = f"{_RUN}/probe/queries.json"
 BUILD = f"{_RUN}/build/{{environment}}/{{key}}"
 MEASURE = f"{_RUN}/measure/{{environment}}/{{key}}"
 
@@ -50,6 +51,7 @@ class Run:
         except ConfigError as error:
             sys.exit(f"Configuration error in {error}")
         self._code = Code()
+        self._queries = {key: query for b in self._benchmarks for key, query in b.tools.items()}
 
     def _path(self, pattern: str, environment: str, key: str = "") -> str:
         return pattern.format(run=self._id, environment=environment, key=key)
@@ -58,13 +60,14 @@ class Run:
     def _code_is_copied(self) -> bool:
         if self._settings.runs_jobs:
             self._code.copy_to(self.folder / "code")
+            write_json(Path(QUERIES.format(run=self._id)), self._queries)
         return self._settings.runs_jobs
 
     def _probe(self, environment: str) -> Machine:
         if self._settings.only_describes or (
             self._settings.is_local and not self._settings.uses_conda
         ):
-            return probe() if environment == "cpu" else self._machine_in("cpu")
+            return probe(self._queries) if environment == "cpu" else self._machine_in("cpu")
         _ = self._code_is_copied
         # Until the probe job has run this raises, and Snakemake asks again afterwards.
         job = self._checkpoints.probe.get(run=self._id, environment=environment)
@@ -130,7 +133,7 @@ class Run:
         request = self._request(wildcards)
         cells = [cell["axes"] for cell in request["cells"]]
         values = (dict.fromkeys(str(cell[axis]) for cell in cells) for axis in cells[0])
-        return f"{request['benchmark']}: {', '.join('/'.join(value) for value in values)}"
+        return f"{request['benchmark']}: {', '.join('/'.join(value) for value in values)}"[:200]
 
     def whole_machine(self, _wildcards: Any) -> int:
         """Snakemake starts nothing beside a job that claims every core."""

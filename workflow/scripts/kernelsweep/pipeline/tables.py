@@ -3,7 +3,8 @@
 import pickle
 from pathlib import Path
 
-from kernelsweep.analysis.tables import aggregate, write_csv
+from kernelsweep.analysis.export import write_csv
+from kernelsweep.analysis.tables import aggregate
 from kernelsweep.layout import OUTCOME
 
 

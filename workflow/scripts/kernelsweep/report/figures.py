@@ -1,14 +1,16 @@
 """A benchmark's figure: the headline metric, and beside it the speed-up over the baseline."""
 
 import io
+import itertools
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
@@ -50,6 +52,7 @@ class Colours:
 
 
 def _short(label: str) -> str:
+    label = "".join(c if c.isprintable() else " " for c in label)  # SVG cannot hold control codes
     return label if len(label) <= MAX_LABEL else f"{label[:23]}…{label[-24:]}"
 
 
@@ -175,16 +178,57 @@ def _swept_axis(view: View, points: pd.DataFrame) -> str | None:
     return longest if longest and points[longest].nunique() >= 3 else None
 
 
+def _svg(draw: Callable[[], Figure]) -> bytes:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, in its own fonts
+        svg = io.BytesIO()
+        draw().savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
+
+
 def benchmark_svg(view: View, palette: Colours) -> bytes:
     points = _points(view)
     colours = palette.assign(points[view.compare]) if view.compare else {}
     panels = 2 if points["_ratio"].notna().any() else 1
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, in its own fonts
-        if along := _swept_axis(view, points):
-            figure = _lines(view, points, along, colours, panels)
-        else:
-            figure = _rows(view, points, colours, panels)
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+    if along := _swept_axis(view, points):
+        return _svg(lambda: _lines(view, points, along, colours, panels))
+    return _svg(lambda: _rows(view, points, colours, panels))
+
+
+def hardware_name(row: Any) -> str:
+    return " + ".join(filter(None, (row["cpu"], row["gpu"])))
+
+
+def _history(view: View) -> Figure:
+    rows = view.tables["history"]
+    rows = rows.assign(_time=pd.to_datetime(rows["started"], format="ISO8601"))
+    figure = Figure((9.5, 3), layout="constrained")
+    axes = figure.subplots()
+    several = len(rows[["cpu", "gpu"]].drop_duplicates()) > 1
+    handles, labels = [], []
+    for number, (_, line) in enumerate(
+        itertools.islice(rows.groupby(["_cell", "cpu", "gpu"]), MAX_LINES)
+    ):
+        style = {
+            "marker": MARKERS[number % len(MARKERS)],
+            "color": PALETTE[number % len(PALETTE)],
+            "markersize": 4,
+        }
+        spread = _whiskers(line["median"], line["min"], line["max"])
+        handles.append(
+            axes.errorbar(line["_time"], line["median"], yerr=spread, capsize=2, **style)
+        )
+        first = line.iloc[0]
+        labels.append(
+            _short(", ".join(first[view.varying]) or view.name)
+            + f"\n{_short(hardware_name(first))}" * several
+        )
+    _scale(axes, "y", rows["median"], rows["unit"].iloc[0])
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+    axes.set(xlabel="start of the attempt (UTC)", ylabel=f"{rows['metric'].iloc[0]}, unpaired")
+    figure.legend(handles, labels, loc="outside right upper", fontsize=8)
+    return figure
+
+
+def history_svg(view: View) -> bytes:
+    return _svg(lambda: _history(view))

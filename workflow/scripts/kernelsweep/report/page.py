@@ -12,10 +12,10 @@ from kernelsweep.analysis.tables import BUILD_FACTS, Tables
 from kernelsweep.analysis.verdicts import ERROR_RATE
 from kernelsweep.files import atomic
 from kernelsweep.layout import FIGURES, REPORT, slug
-from kernelsweep.report.figures import Colours, benchmark_svg
+from kernelsweep.report.figures import Colours, benchmark_svg, hardware_name, history_svg
 from kernelsweep.report.findings import findings, speedup
 from kernelsweep.report.numbers import format_number, format_quantity, format_ratio
-from kernelsweep.report.view import View, views
+from kernelsweep.report.view import View
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def _results_table(view: View) -> Table:
     metrics = [m for m in view.metrics if m is view.headline or view.medians[m.name].any()]
     medians = view.medians.to_dict("index")
     compared = view.headline_comparisons.to_dict("index")
-    baselines = {(row["group"], row["baseline"]) for row in compared.values()}
+    baselines = {(row["_group"], row["baseline"]) for row in compared.values()}
     rows = []
     for number, cell in view.measured.to_dict("index").items():
         row = [cell[axis] for axis in view.varying]
@@ -44,7 +44,7 @@ def _results_table(view: View) -> Table:
             ratio, low, high = speedup(compared[number], view)
             row += [format_ratio(ratio), _interval(low, high), compared[number]["verdict"]]
         elif compared:
-            row += ["", "", "baseline" if (cell["group"], cell[view.compare]) in baselines else ""]
+            row += ["", "", "baseline" if (cell["_group"], cell[view.compare]) in baselines else ""]
         rows.append(row)
     columns = [*view.varying, *(metric.name for metric in metrics), "rounds"]
     numeric = range(len(view.varying), len(columns) + 2)
@@ -57,7 +57,7 @@ def _comparisons_table(view: View) -> Table:
         ["" if pd.isna(row[label]) else row[label] for label in labels]
         + [format_ratio(row["ratio"]), _interval(row["low"], row["high"])]
         + [str(row["rounds"]), row["verdict"]]
-        for row in view.comparisons.to_dict("records")
+        for row in view.tables["comparisons"].to_dict("records")
     ]
     columns = [*labels, "candidate / baseline", "interval", "rounds", "verdict"]
     return Table(columns, rows, range(len(labels), len(labels) + 3))
@@ -80,25 +80,57 @@ def _numbers_table(frame: pd.DataFrame, labels: list[str], numbers: list[str]) -
     return Table(columns, rows, range(len(labels), len(columns)))
 
 
+def _history_table(view: View) -> Table:
+    rows = [
+        [row[axis] for axis in view.varying]
+        + [
+            row["started"][:19].replace("T", " "),
+            hardware_name(row),
+            "" if pd.isna(row["commit"]) else row["commit"][:10],
+        ]
+        + [
+            format_quantity(row["median"], row["unit"]),
+            "" if pd.isna(row["ratio"]) else format_ratio(row["ratio"]),
+        ]
+        for row in view.tables["history"].to_dict("records")
+    ]
+    columns = [
+        *view.varying,
+        "started (UTC)",
+        "hardware",
+        "commit",
+        "median",
+        "unpaired ratio to the one before",
+    ]
+    return Table(columns, rows, range(len(columns) - 2, len(columns)))
+
+
+def _embedded(name: str, svg: bytes) -> str:
+    (FIGURES / f"{name}.svg").write_bytes(svg)
+    return base64.b64encode(svg).decode()
+
+
 def _section(view: View, colours: Colours) -> dict[str, Any]:
-    figure = None
+    figure = trend = None
     if len(view.measured):
-        svg = benchmark_svg(view, colours)
-        (FIGURES / f"{slug(view.name)}.svg").write_bytes(svg)
-        figure = base64.b64encode(svg).decode()
+        figure = _embedded(slug(view.name), benchmark_svg(view, colours))
+    if len(view.tables["history"]):
+        trend = _embedded(f"{slug(view.name)}.history", history_svg(view))
     region_numbers = ["instances", "wall_s", "fork_s", "wait_s", "sync_s", "overhead_percent"]
     return {
         "view": view,
         "anchor": f"benchmark-{slug(view.name)}",
         "findings": findings(view),
         "figure": figure,
+        "trend": trend,
+        "history": _history_table(view),
         "checks": list(view.measured["check"].unique()),
         "results": _results_table(view),
         "comparisons": _comparisons_table(view),
         "regions": _numbers_table(
-            view.regions, [*view.varying, "region", "location"], region_numbers
+            view.tables["regions"], [*view.varying, "region", "location"], region_numbers
         ),
-        "builds": _numbers_table(view.builds, view.varying, list(BUILD_FACTS)),
+        "builds": _numbers_table(view.tables["builds"], view.varying, list(BUILD_FACTS)),
     }
 
 
@@ -111,9 +143,9 @@ def _without_result(all_views: list[View], status: str) -> Table:
     return Table(["benchmark", "cell", "reason"], rows, range(0))
 
 
-def write_report(tables: Tables) -> None:
+def write_report(tables: Tables, all_views: list[View]) -> None:
     FIGURES.mkdir(parents=True, exist_ok=True)
-    all_views, colours = list(views(tables)), Colours()
+    colours = Colours()
     machines = [[value or "none" for value in machine.values()] for machine in tables.machines]
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -132,4 +164,4 @@ def write_report(tables: Tables) -> None:
         confidence=f"{1 - ERROR_RATE:.0%}",
     )
     with atomic(REPORT) as file:
-        file.write(page.encode())
+        file.write(page.encode(errors="replace"))

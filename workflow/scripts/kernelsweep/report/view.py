@@ -6,26 +6,30 @@ from typing import Any
 
 import pandas as pd
 
+from kernelsweep.analysis.results import About
 from kernelsweep.analysis.tables import Tables
 from kernelsweep.logs.metric import Metric
 
 
 @dataclass(frozen=True)
 class View:
-    name: str
-    suite: str
-    compare: str | None
-    margin: float
-    metrics: list[Metric]
+    about: About
+    metrics: list[Metric]  # empty if no cell has a result
     varying: list[str]  # the axes that tell its cells apart
     fixed: dict[str, str]
     cells: pd.DataFrame  # indexed by cell, as are the next three
     medians: pd.DataFrame  # a column per metric
     spread: pd.DataFrame  # of the headline: `min` and `max`
     headline_comparisons: pd.DataFrame
-    comparisons: pd.DataFrame
-    regions: pd.DataFrame
-    builds: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+
+    @property
+    def name(self) -> str:
+        return self.about.name
+
+    @property
+    def compare(self) -> str | None:
+        return self.about.compare
 
     @property
     def headline(self) -> Metric:
@@ -45,46 +49,47 @@ class View:
 
 
 def _varying(cells: pd.DataFrame, axes: list[str], compare: str | None) -> list[str]:
-    """Leaves out an axis that follows from those before it, as a default can."""
-    varying: list[str] = []
-    combinations = 1
+    """Leaves out an axis that follows from the others, as a default or a tied one does."""
+    varying = [compare] if compare else []
+    combinations = cells[compare].nunique() if compare else 1
     for axis in axes:
-        with_axis = len(cells[[*varying, axis]].drop_duplicates())
-        if with_axis > combinations or axis == compare:
+        if (
+            axis != compare
+            and (more := len(cells[[*varying, axis]].drop_duplicates())) > combinations
+        ):
             varying.append(axis)
-            combinations = with_axis
-    return varying
+            combinations = more
+    return [axis for axis in axes if axis in varying]
 
 
 def views(tables: Tables) -> Iterator[View]:
     frames = tables.frames
     by_name = {
-        table: dict(iter(frames[table].groupby("benchmark", sort=False, observed=True)))
-        for table in frames
+        t: dict(iter(frames[t].groupby("benchmark", sort=False, observed=True))) for t in frames
     }
-    for benchmark in tables.benchmarks:
-        own = {t: by_name[t].get(benchmark["name"], frames[t].iloc[:0]) for t in frames}
-        metrics = [Metric(**metric) for metric in benchmark["metrics"]]
+    for about, metrics in tables.benchmarks:
+        own = {table: by_name[table].get(about.name, frames[table].iloc[:0]) for table in frames}
         cells, samples, comparisons = (
-            own["cells"].set_index("cell"),
+            own["cells"].set_index("_cell"),
             own["samples"],
             own["comparisons"],
         )
-        medians = samples.groupby(["cell", "metric"])["value"].median().unstack()
-        headline = samples[samples["metric"] == metrics[0].name].groupby("cell")["value"]
-        axes = benchmark["axes"]
+        medians = samples.groupby(["_cell", "metric"])["value"].median().unstack()
+        headline = metrics[0].name if metrics else ""
         yield View(
-            **{field: benchmark[field] for field in ("name", "suite", "compare", "margin")},
-            metrics=metrics,
-            varying=_varying(cells, axes, benchmark["compare"]),
-            fixed={axis: cells[axis].iloc[0] for axis in axes if cells[axis].nunique() == 1},
+            about,
+            metrics,
+            varying=_varying(cells, about.axes, about.compare),
+            fixed={
+                axis: cells[axis].iloc[0]
+                for axis in about.axes
+                if cells[axis].nunique(dropna=False) == 1
+            },
             cells=cells,
             medians=medians.reindex(columns=[metric.name for metric in metrics]),
-            spread=headline.agg(["min", "max"]),
-            headline_comparisons=comparisons[comparisons["metric"] == metrics[0].name].set_index(
-                "cell"
-            ),
-            comparisons=comparisons,
-            regions=own["regions"],
-            builds=own["builds"],
+            spread=samples[samples["metric"] == headline]
+            .groupby("_cell")["value"]
+            .agg(["min", "max"]),
+            headline_comparisons=comparisons[comparisons["metric"] == headline].set_index("_cell"),
+            tables=own,
         )

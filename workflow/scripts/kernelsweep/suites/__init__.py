@@ -1,16 +1,19 @@
-"""The suites by name. A new one is a module that defines SUITE, and a line here."""
+"""The suites by name. A new one is a module and a line here.
+
+The module holds SUITE or, if the suite has settings of its own, Settings and define().
+"""
 
 import importlib
-
-from kernelsweep.suites.interface import Suite
+from types import ModuleType
 
 _MODULES = {
     "sort": "kernelsweep.suites.sort.suite",
     "me": "kernelsweep.suites.me.suite",
     "overhead": "kernelsweep.suites.overhead.suite",
+    "command": "kernelsweep.suites.command.suite",
 }
 SUITE_NAMES = tuple(_MODULES)
 
 
-def get_suite(name: str) -> Suite:
-    return importlib.import_module(_MODULES[name]).SUITE
+def suite_module(name: str) -> ModuleType:
+    return importlib.import_module(_MODULES[name])

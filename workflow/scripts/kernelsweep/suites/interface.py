@@ -4,13 +4,13 @@ Builders and samplers are named and not imported, so that planning stays quick a
 keyed on just the modules that made it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import Unavailable
-from kernelsweep.logs.metric import Metric
+from kernelsweep.logs.reading import Reading
 from kernelsweep.wording import format_bytes, nearest
 
 AxisValue = str | int
@@ -55,27 +55,43 @@ def require_memory(needed_bytes: int, present_bytes: int, where: str) -> None:
         raise Unavailable(f"needs {needed} of memory, and {where} has {present}")
 
 
+Query = dict[str, Any]  # for backends/tools.py
+
+
 @dataclass(frozen=True)
 class Build:
-    builder: str  # a module with build(target, **options) -> Artefact
-    backend: str
+    builder: (
+        str  # a module with build(target, **options); with no backend, build_in(folder, options)
+    )
+    backend: str | None
     options: Mapping[str, Any] = field(default_factory=dict)
+    tools: Query | None = None
+    content: str | None = None  # a digest to key it on, if the options also say where files lie
 
 
 @dataclass(frozen=True)
 class Recipe:
     """How to measure one cell."""
 
-    sampler: str  # a module with sample(builds, seed, **options) -> Timings
+    sampler: str | None  # a module with sample(builds, seed, **options) -> Timings
     options: Mapping[str, Any]
-    backend: str
+    backend: str | None  # None for a user's program
     builds: Mapping[str, Build] = field(default_factory=dict)  # "kernel" is the one that is timed
-    threads: int = 1
+    threads: int | None = 1  # per rank; None if unknown
     environment: Mapping[str, str] = field(default_factory=dict)
+    ranks: int = 1
+    gpus: int = 0  # that a user's program asks for
+    tools: Query | None = None
+    launcher: str = "kernelsweep.measure.builtin"  # a module with program(task, builds, scratch)
+
+    @property
+    def queries(self) -> list[Query]:
+        return [query for query in (self.tools, *(b.tools for b in self.builds.values())) if query]
 
 
 @dataclass(frozen=True)
 class Suite:
     axes: Mapping[str, Axis]
-    metrics: Sequence[Metric]  # the first is the headline
+    reading: Reading
     recipe: Callable[[Any, Hardware], Recipe]  # of a cell; raises Unavailable to skip it
+    tools: Callable[[Any], list[Query]] = lambda _cell: []  # what the probe must look up for a cell

@@ -5,6 +5,7 @@ from typing import Any
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.logs.metric import Metric
+from kernelsweep.logs.reading import Reading
 from kernelsweep.suites.interface import (
     Axis,
     Build,
@@ -53,6 +54,6 @@ SUITE = Suite(
         "backend": Axis(one_of(*BACKENDS), "native"),
         "events": Axis(whole_number(1, 2**30), _default_events),
     },
-    metrics=[Metric("throughput", "1/s", "higher", rate_of="me"), Metric("me", "s")],
+    reading=Reading([Metric("throughput", "1/s", "higher", rate_of="me"), Metric("me", "s")]),
     recipe=_recipe,
 )

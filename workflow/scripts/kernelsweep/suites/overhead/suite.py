@@ -4,6 +4,7 @@ from typing import Any
 
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.logs.metric import Metric
+from kernelsweep.logs.reading import Reading
 from kernelsweep.suites.interface import Axis, Build, Recipe, Suite, one_of, whole_number
 
 _ENVIRONMENT = {
@@ -32,12 +33,14 @@ SUITE = Suite(
         "threads": Axis(whole_number(1, 1024), 1),
     },
     # The phases are averages over the threads, so they add up to the wall time.
-    metrics=[
-        Metric("wall", "s"),
-        Metric("work", "s", phase_of="wall"),
-        Metric("fork", "s", better=None, phase_of="wall"),
-        Metric("overhead", "s", phase_of="wall"),
-        Metric("wait", "s", better=None, phase_of="overhead"),
-    ],
+    reading=Reading(
+        [
+            Metric("wall", "s"),
+            Metric("work", "s", phase_of="wall"),
+            Metric("fork", "s", better=None, phase_of="wall"),
+            Metric("overhead", "s", phase_of="wall"),
+            Metric("wait", "s", better=None, phase_of="overhead"),
+        ]
+    ),
     recipe=_recipe,
 )

@@ -5,6 +5,7 @@ from typing import Any
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import BACKENDS, Unavailable
 from kernelsweep.logs.metric import Metric
+from kernelsweep.logs.reading import Reading
 from kernelsweep.suites.interface import (
     Axis,
     Build,
@@ -62,11 +63,13 @@ SUITE = Suite(
         ),
         "log2n": Axis(whole_number(0, 40), 20),
     },
-    metrics=[
-        Metric("sorting", "s", phase_of="total"),
-        Metric("total", "s"),
-        Metric("transfer", "s", phase_of="total"),
-        Metric("throughput", "1/s", "higher", rate_of="sorting"),
-    ],
+    reading=Reading(
+        [
+            Metric("sorting", "s", phase_of="total"),
+            Metric("total", "s"),
+            Metric("transfer", "s", phase_of="total"),
+            Metric("throughput", "1/s", "higher", rate_of="sorting"),
+        ]
+    ),
     recipe=_recipe,
 )

@@ -1,0 +1,4 @@
+OPT ?= O2
+
+stencil: stencil.c
+	$(CC) -$(OPT) -o $@ $<

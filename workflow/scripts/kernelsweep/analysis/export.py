@@ -1,0 +1,30 @@
+"""The tables as CSV files."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from kernelsweep.analysis.tables import NUMBERS, Tables
+from kernelsweep.files import atomic
+from kernelsweep.layout import TABLE_NAMES, TABLES
+
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d+([eE][+-]?\d+)?$)")
+
+
+def _as_text(value: Any) -> Any:
+    """Keep a spreadsheet from running users' text as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def csv_text(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.drop(columns=NUMBERS, errors="ignore")
+    for column in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[column] = frame[column].astype("category").map(_as_text)
+    return frame.rename(columns=_as_text)
+
+
+def write_csv(tables: Tables) -> None:
+    for name in TABLE_NAMES:
+        with atomic(TABLES / f"{name}.csv") as file:
+            csv_text(tables.frames[name]).to_csv(file, index=False, errors="backslashreplace")

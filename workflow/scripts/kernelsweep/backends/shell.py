@@ -1,0 +1,78 @@
+"""The environment that a user's own commands run in."""
+
+import functools
+import os
+import shutil
+import string
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+CODE_FOLDER = str(Path(__file__).parents[2])
+SETUP_TIMEOUT_S = 600
+# Snakemake sets these to the whole machine, which a timed job reserves but may not use.
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "GOTO_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+_MAKE_VARIABLES = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES")  # from `make run`
+
+
+class SetupFailed(Exception):
+    """The message holds what the set-up line printed."""
+
+
+def bash(script: str) -> list[str]:
+    return [shutil.which("bash") or "bash", "-e", "-o", "pipefail", "-c", script]
+
+
+def users_environment() -> dict[str, str]:
+    """This process's environment, without what the pipeline has put there."""
+    ours = (*THREAD_VARIABLES, *_MAKE_VARIABLES, "PYTHONPATH")
+    kept = {name: value for name, value in os.environ.items() if name not in ours}
+    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    if path := [entry for entry in entries if entry and entry != CODE_FOLDER]:
+        kept["PYTHONPATH"] = os.pathsep.join(path)
+    return kept
+
+
+@functools.cache
+def _after(setup: str) -> dict[str, str]:
+    """The set-up line runs once, so that no sample's time includes it."""
+    if not setup:
+        return users_environment()
+    # Files and not pipes, which a daemon that the line starts would hold open.
+    with tempfile.NamedTemporaryFile() as saved, tempfile.TemporaryFile() as printed:
+        # Not under -e, which `module` and activation scripts are not written for.
+        script = f'{setup}\n[ $? = 0 ] && env -0 >"$0"'
+        try:
+            subprocess.run(
+                ["bash", "-c", script, saved.name], env=users_environment(), timeout=SETUP_TIMEOUT_S,
+                stdin=subprocess.DEVNULL, stdout=printed, stderr=printed,
+            )  # fmt: skip
+        except subprocess.TimeoutExpired:
+            raise SetupFailed(f"`setup` timed out after {SETUP_TIMEOUT_S} s") from None
+        if not (entries := os.fsdecode(saved.read()).split("\0")[:-1]):
+            printed.seek(0)
+            raise SetupFailed(
+                f"`setup` failed: {printed.read()[-400:].decode(errors='replace').strip()}"
+            )
+    return dict(entry.split("=", 1) for entry in entries)
+
+
+def environment_after(setup: str, variables: Mapping[str, str]) -> dict[str, str]:
+    """In a variable's value, $NAME stands for another variable and $$ for a dollar sign."""
+    environment = dict(_after(setup))
+    environment.pop("BASH_ENV", None)  # which every sample's shell would read again
+    for name, value in variables.items():
+        template = string.Template(value)
+        environment[name] = template.safe_substitute(
+            {known: environment.get(known, "") for known in template.get_identifiers()}
+        )
+    return environment

@@ -1,0 +1,200 @@
+"""The `command` suite: its settings, and the recipe that they give each cell."""
+
+import contextlib
+import functools
+import glob
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from kernelsweep.backends.probe import Hardware
+from kernelsweep.backends.targets import Unavailable
+from kernelsweep.backends.tools import BUILD_VARIABLES, words_in
+from kernelsweep.files import digest
+from kernelsweep.suites import settings as common
+from kernelsweep.suites.command import git
+from kernelsweep.suites.command.metrics import Metrics, reading_of
+from kernelsweep.suites.command.sources import Tree, find_tree
+from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
+from kernelsweep.suites.interface import Axis, Build, Recipe, Suite
+from kernelsweep.suites.settings import SettingError, Values, blank_as_mapping
+
+Script = Annotated[
+    str, BeforeValidator(lambda v: "\n".join(map(str, v)) if isinstance(v, list) else v)
+]
+
+
+class Settings(common.Settings):
+    matrix: Annotated[dict[str, Values], BeforeValidator(blank_as_mapping)] = {}
+    folder: str = "."
+    sources: Values = []
+    setup: Script = ""
+    env: Annotated[dict[str, str], BeforeValidator(blank_as_mapping)] = {}
+    build: Script = ""
+    run: Annotated[Script, Field(min_length=1)]
+    check: str | None = None
+    metrics: Metrics = {}
+    threads: str | None = None
+    ranks: str | None = None
+    gpus: Annotated[int, Field(ge=0, le=64)] = 0
+
+
+def _text(value: str) -> str:
+    if "\0" in value:
+        raise ValueError("A command line cannot hold a NUL.")
+    return value
+
+
+class _Command:
+    def __init__(self, settings: Settings, config_files: Sequence[Path]) -> None:
+        self._settings = settings
+        self._folder = Path(os.path.expanduser(settings.folder))
+        self._config_files = config_files
+        self._is_private = bool(settings.sources or settings.build or "rev" in settings.matrix)
+        self._tree = functools.cache(self._find_tree)
+        self._recipe = functools.cache(self._make_recipe)
+        self._builds: dict[str, Build] = {}
+        if not self._folder.is_dir():
+            raise SettingError("folder", f"{self._folder} is not a folder.")
+        templates = [
+            (key, getattr(settings, key) or "")
+            for key in ("setup", "build", "run", "threads", "ranks")
+        ]
+        templates += [(f"env.{name}", value) for name, value in settings.env.items()]
+        for key, template in (*templates, *(("sources", pattern) for pattern in settings.sources)):
+            try:
+                check_axes(_text(template), settings.matrix)
+            except ValueError as error:
+                raise SettingError(key, str(error)) from None
+        for name in settings.env:
+            if not re.fullmatch(r"[A-Za-z_]\w*", name):
+                raise SettingError(f"env.{name}", "not the name of a variable.")
+
+    def _find_tree(self, patterns: tuple[str, ...], revision: str | None) -> Tree:
+        try:
+            return find_tree(self._folder, patterns, revision, self._config_files)
+        except git.GitError as error:
+            raise SettingError(
+                "matrix.rev", f"git cannot read {revision!r} in {self._folder.resolve()}: {error}."
+            ) from None
+        except OSError as error:
+            raise SettingError(
+                "sources", f"cannot read {error.filename}: {error.strerror}."
+            ) from None
+
+    def _variables(self, cell: Any) -> dict[str, str]:
+        escaped = {axis: value.replace("$", "$$") for axis, value in cell.items()}
+        return {name: fill_text(value, escaped) for name, value in self._settings.env.items()}
+
+    def _query(
+        self, template: str, cell: Any, variables: dict[str, str], tree: Tree | None = None
+    ) -> dict[str, Any]:
+        script = fill_script(template, cell)
+        words = words_in(script)
+        words.update(cell[axis] for axis in axes_in(template))
+        with contextlib.suppress(ValueError):  # quoting that only bash understands
+            words.update(shlex.split(fill_text(template, cell)))  # a quoted path may hold spaces
+        # What a command writes must not be taken for what it needs.
+        words -= set(re.findall(r">\s*([\w./+-]+)", script))
+        return {
+            "setup": fill_script(self._settings.setup, cell),
+            "variables": variables,
+            "words": sorted(words | (tree.build_words if tree else set())),
+            "includes": sorted(tree.includes) if tree else [],
+            "builds": tree is not None,
+            "folder": None if self._is_private else str(self._folder),
+        }
+
+    def _build(self, cell: Any) -> Build:
+        settings = self._settings
+        patterns = tuple(
+            fill_text(p, {a: glob.escape(v) for a, v in cell.items()}) for p in settings.sources
+        )
+        tree = self._tree(patterns, cell.get("rev"))
+        script, setup = fill_script(settings.build, cell), fill_script(settings.setup, cell)
+        # A variable that depends on an axis splits the build only if the build can read it.
+        named = (
+            {*BUILD_VARIABLES, "PATH"} | words_in(script) | tree.build_words if script else set()
+        )
+        variables = self._variables(cell)
+        variables = {
+            n: v for n, v in variables.items() if n in named or not axes_in(settings.env[n])
+        }
+        identity = digest(patterns, cell.get("rev"), script, setup, variables)
+        if identity not in self._builds:
+            options: dict[str, Any] = {
+                "script": script,
+                "setup": setup,
+                "variables": variables,
+                "commit": tree.commit,
+            }
+            content = digest(
+                options,
+                tree.committed,
+                {
+                    name: (hashed, os.access(path, os.X_OK))
+                    for name, (path, hashed) in tree.files.items()
+                },
+            )
+            options |= {
+                "folder": str(self._folder),
+                "committed": tree.committed,
+                "files": tree.files,
+            }
+            tools = self._query(settings.build, cell, variables, tree) if script else None
+            self._builds[identity] = Build(
+                "kernelsweep.suites.command.build", None, options, tools, content
+            )
+        return self._builds[identity]
+
+    def _count(self, key: str, cell: Any, *fallbacks: str | None) -> int | None:
+        if template := getattr(self._settings, key):
+            text = fill_text(template, cell)
+            if not (text.isdecimal() and int(text)):
+                raise SettingError(key, f"{text!r} is not a positive whole number.")
+            return int(text)
+        return next(
+            (int(text) for text in fallbacks if text and text.isdecimal() and int(text)), None
+        )
+
+    def _make_recipe(self, items: tuple[tuple[str, str], ...]) -> Recipe:
+        settings, cell = self._settings, dict(items)
+        variables = self._variables(cell)
+        options = {
+            "script": fill_script(settings.run, cell),
+            "setup": fill_script(settings.setup, cell),
+            "folder": "." if self._is_private else str(self._folder),
+        }
+        return Recipe(
+            sampler=None,
+            options=options,
+            backend=None,
+            builds={"kernel": self._build(cell)} if self._is_private else {},
+            threads=self._count(
+                "threads", cell, variables.get("OMP_NUM_THREADS"), cell.get("threads")
+            ),
+            ranks=self._count("ranks", cell, cell.get("ranks")) or 1,
+            environment=variables,
+            gpus=settings.gpus,
+            tools=self._query(settings.run, cell, variables),
+            launcher="kernelsweep.suites.command.launch",
+        )
+
+    def tools(self, cell: Any) -> list[dict[str, Any]]:
+        return self._recipe(tuple(cell.items())).queries
+
+    def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
+        if self._settings.gpus and not (hardware.gpu or hardware.granted_gpus):
+            raise Unavailable("no CUDA device was found")
+        return self._recipe(tuple(cell.items()))
+
+
+def define(settings: Settings, config_files: Sequence[Path]) -> Suite:
+    command = _Command(settings, config_files)
+    axes = {name: Axis(_text, "") for name in settings.matrix}
+    return Suite(axes, reading_of(settings.metrics, settings.check), command.recipe, command.tools)
