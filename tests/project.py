@@ -30,6 +30,10 @@ def benchmark(suite, compare=None, budget=0, **matrix):
     return {"suite": suite, "matrix": matrix, "budget": budget, "compare": compare or ""}
 
 
+def command(run, budget=0, **settings):
+    return {"suite": "command", "run": run, "budget": budget, **settings}
+
+
 @dataclass
 class Outcome:
     exit: int

@@ -36,6 +36,38 @@ def load(tmp_path):
         ("{suite: sort, matrix: {log2n: 4}, budget: -1}", "b.budget", "greater than or equal to 0"),
         ("{suite: sort, matrix: {log2n: 4}, budget: nan}", "b.budget", "not valid"),
         ("{suite: me, matrix: {process: g g > t t}}", "b.matrix.process", "flavour of t"),
+        ("{suite: sort, matrix: {log2n: 4}, run: x}", "b.run", "unknown key"),
+        (
+            "{suite: sort, matrix: {log2n: 4}, headline: totl}",
+            "b.headline",
+            "Did you mean 'total'?",
+        ),
+        ("{suite: sort, matrix: {log2n: 4}, exclude: {log2n: 4}}", "b.exclude", "leaves no cell"),
+        ("{suite: sort, matrix: {log2n: 4}, exclude: {log2n: 5}}", "b.exclude", "no value 5"),
+        ("{suite: command}", "b.run", "required"),
+        ("{suite: command, run: 'x {m}', matrix: {n: 1}}", "b.run", "Did you mean 'n'?"),
+        ("{suite: command, run: x, env: {A: {n}}, matrix: {n: 1}}", "b.env.A", "Put quotes"),
+        ("{suite: command, run: x, sources: nothing.c}", "b.sources", "matches no file"),
+        ("{suite: command, run: x, matrix: {rev: nowhere}}", "b.matrix.rev", "git cannot read"),
+        (
+            "{suite: command, run: x, matrix: {a: [1, 2], b: 1}, tie: [a, b]}",
+            "b.tie",
+            "as many values",
+        ),
+        ("{suite: command, run: x, metrics: {t: '('}}", "b.metrics.t", "not a regular expression"),
+        ("{suite: command, run: x, metrics: {t: time}}", "b.metrics.t", "mark the number"),
+        (
+            "{suite: command, run: x, metrics: {t: {jsn: a}}}",
+            "b.metrics.t.jsn",
+            "Did you mean 'json'?",
+        ),
+        (
+            "{suite: command, run: x, metrics: {t: {json: a, phase_of: t}}}",
+            "b.metrics.t.phase_of",
+            "itself",
+        ),
+        ("{suite: command, run: x, metrics: mgcheck}", "b.metrics", "Did you mean 'mg-check'?"),
+        ("{suite: command, run: x, fail_on: slower}", "b.fail_on", "no verdict"),
         ("{matrix: {log2n: 4}}", "b.suite", "required"),
         ("sort", "b", "key: value"),
     ],
@@ -77,6 +109,19 @@ def test_groups_differ_only_in_the_compared_axis(load):
           b: {suite: sort, matrix: {variant: [numpy, fused], log2n: [4, 5]}, compare: variant}""")
     cells = [[tuple(cell.values())[:3] for cell in group] for group in found.groups]
     assert cells == [[("native", "numpy", n), ("native", "fused", n)] for n in (4, 5)]
+
+
+def test_tied_and_excluded_values(load):
+    (found,) = load("""
+        benchmarks:
+          b:
+            suite: command
+            run: x
+            matrix: {n: [1, 010], steps: [50, 5], opt: [on, 1.10]}
+            tie: [n, steps]
+            exclude: [{n: 1, opt: on}]""")
+    cells = [" ".join(cell.values()) for (cell,) in found.groups]
+    assert cells == ["1 50 1.10", "010 5 on", "010 5 1.10"]
 
 
 def test_files_as_people_type_them(load):

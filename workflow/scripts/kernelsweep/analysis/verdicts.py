@@ -11,6 +11,8 @@ from kernelsweep.logs.attempt import CellValues
 from kernelsweep.logs.metric import Metric
 
 LOOKS = (10, 20, 40, 80, 160)
+# Small differences are settled late, so the later looks get most of the error rate.
+_SHARES = {20: 0.08, 40: 0.12, 80: 0.2, 160: 0.6}
 ERROR_RATE = 0.05  # that any interval of a group, at any look, misses its true ratio
 
 
@@ -34,12 +36,12 @@ class Comparison:
 def alpha_at(look: int, tests: int) -> float:
     """One test's share of the error rate at one look (Bonferroni).
 
-    Ten rounds cannot show less than 2 / 2^10. The first look gets that much while it leaves half
-    of the error rate to the others, so that plain differences stop early; otherwise nothing.
+    Ten rounds cannot show less than 2 / 2^10. The first look gets just that, so that plain
+    differences stop early, unless it would take more than half of the error rate.
     """
     least, share = 2 / 2 ** LOOKS[0], ERROR_RATE / tests
-    first = max(least, share / len(LOOKS)) if least <= share / 2 else 0
-    return first if look == LOOKS[0] else (share - first) / (len(LOOKS) - 1)
+    first = least if least <= share / 2 else 0
+    return first if look == LOOKS[0] else (share - first) * _SHARES[look]
 
 
 def _resolution(baseline: CellValues, candidate: CellValues, metric: str, rounds: int) -> float:

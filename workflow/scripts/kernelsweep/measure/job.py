@@ -82,7 +82,11 @@ def _measure(request: dict[str, Any], failures: dict[str, str], scratch: Path) -
     gpu = machine.hardware.gpu if request["uses_gpu"] else None
     limits = (request["budget_s"], request["timeout_s"])
     measure_rounds(
-        programs, _Referee(writer, header, request), header["seed"], *limits, gpu.bus_id if gpu else None
+        programs,
+        _Referee(writer, header, request),
+        header["seed"],
+        *limits,
+        gpu.bus_id if gpu else None,
     )
     seen = machine_key(machine, request["uses_gpu"], request["tools"])
     return writer.publish(store.folder_of(request["benchmark"], request["key"], seen))

@@ -103,7 +103,7 @@ def _rows(view: View, points: pd.DataFrame, colours: dict[str, str], panels: int
     for place in range(len(shown)):
         row = shown.iloc[place : place + 1]
         colour = colours[row[view.compare].iloc[0]] if view.compare else PALETTE[0]
-        style = {"fmt": "o", "color": colour, "markersize": 5, "capsize": 2}
+        style: Any = {"fmt": "o", "color": colour, "markersize": 5, "capsize": 2}
         spread = _whiskers(row["_median"], row["_min"], row["_max"])
         axes[0].errorbar(row["_median"], [place], xerr=spread, **style)
         if pd.notna(ratio := row["_ratio"].iloc[0]):
@@ -134,13 +134,13 @@ def _lines(
     others = [axis for axis in view.varying if axis != along]
     points = points.assign(_x=points[along].astype(float)).sort_values("_x", kind="stable")
     lines = list(points.groupby(others, sort=False)) if others else [((), points)]
-    handles = []
+    handles: list[Any] = []
     for number, (_, line) in enumerate(lines[:MAX_LINES]):
         by_variant = view.compare in others
         colour = (
             colours[line[view.compare].iloc[0]] if by_variant else PALETTE[number % len(PALETTE)]
         )
-        style = {
+        style: Any = {
             "marker": MARKERS[number % len(MARKERS)],
             "color": colour,
             "markersize": 4,
@@ -205,11 +205,12 @@ def _history(view: View) -> Figure:
     figure = Figure((9.5, 3), layout="constrained")
     axes = figure.subplots()
     several = len(rows[["cpu", "gpu"]].drop_duplicates()) > 1
-    handles, labels = [], []
+    handles: list[Any] = []
+    labels = []
     for number, (_, line) in enumerate(
         itertools.islice(rows.groupby(["_cell", "cpu", "gpu"]), MAX_LINES)
     ):
-        style = {
+        style: Any = {
             "marker": MARKERS[number % len(MARKERS)],
             "color": PALETTE[number % len(PALETTE)],
             "markersize": 4,
