@@ -80,9 +80,12 @@ def test_a_changed_prebuilt_program_or_its_library_is_noticed(project):
     def cc(line):
         subprocess.run(["cc", *line.split()], cwd=project.folder, check=True)
 
+    project.environment["THERE"] = str(project.folder)
     cc("-DB=1 -shared -fPIC -o libf.so f.c")
     cc("-DA=10 -o prog main.c -L. -lf -Wl,-rpath,$ORIGIN")
-    project.configure(b=command("./prog > out.txt; cat out.txt", metrics=SECONDS))
+    project.configure(
+        b=command('cd "$THERE"; ./prog > out.txt; cat out.txt', metrics=SECONDS, folder="config")
+    )
     assert (project.run().measured, values(project)) == (["b"], [11])
     assert project.run().measured == []
     cc("-DA=20 -o prog main.c -L. -lf -Wl,-rpath,$ORIGIN")

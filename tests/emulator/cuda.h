@@ -19,6 +19,9 @@
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __shared__ static
+#define DYNAMIC_SHARED(type, name) type* name = static_cast<type*>(emulator::dynamic_shared)
+
+using std::copysign, std::sqrt;
 
 struct Dim { unsigned x; };
 static Dim threadIdx, blockIdx, blockDim, gridDim;
@@ -29,6 +32,7 @@ static ucontext_t scheduler, fibers[1024];
 static bool finished[1024];
 static char stacks[1024][kStackBytes];
 static std::function<void()> body;
+static void* dynamic_shared;
 static std::mt19937 chance(1);
 
 static void start() {
@@ -81,6 +85,8 @@ static void __syncthreads() { swapcontext(&emulator::fibers[threadIdx.x], &emula
 
 #define LAUNCHER(kernel)                                                               \
   extern "C" const char* launch_##kernel(unsigned blocks, unsigned threads, int count, \
-                                         void** arguments, const size_t* sizes) {      \
+                                         void** arguments, const size_t* sizes,        \
+                                         void* shared) {                               \
+    emulator::dynamic_shared = shared;                                                 \
     return emulator::launch(kernel, blocks, threads, count, arguments, sizes);         \
   }

@@ -16,6 +16,10 @@ class ndarray:
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
         self._block = np.full(size + 2 * GUARD, 0xFF, np.uint8)
         self._data = self._block[GUARD : GUARD + size].view(dtype).reshape(shape)
+        self.size = self._data.size
+
+    def __len__(self):
+        return len(self._data)
 
     def set(self, array):
         assert (array.shape, array.dtype) == (self._data.shape, self._data.dtype)
@@ -63,7 +67,9 @@ class RawModule:
         launcher = getattr(self._library, f"launch_{name}")
         launcher.restype = ctypes.c_char_p
 
-        def launch(grid, block, arguments):
+        def launch(grid, block, arguments, shared_mem=0):
+            assert shared_mem <= launch.max_dynamic_shared_size_bytes
+            shared = ndarray(shared_mem, np.uint8)
             assert all(isinstance(argument, ndarray | np.generic) for argument in arguments)
             values = [
                 np.array(np.uint64(a._data.ctypes.data) if isinstance(a, ndarray) else a)
@@ -71,12 +77,20 @@ class RawModule:
             ]
             addresses = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
             sizes = (ctypes.c_size_t * len(values))(*(value.nbytes for value in values))
-            error = launcher(*grid, *block, len(values), addresses, sizes)
+            error = launcher(
+                *grid,
+                *block,
+                len(values),
+                addresses,
+                sizes,
+                ctypes.c_void_p(shared._data.ctypes.data),
+            )
             assert not error, error.decode()
-            for argument in arguments:
+            for argument in (*arguments, shared):
                 if isinstance(argument, ndarray):
                     argument._check_guards()
 
+        launch.max_dynamic_shared_size_bytes = 48 * 1024
         return launch
 
 

@@ -10,7 +10,7 @@ from kernelsweep.logs.attempt import CellValues
 @dataclass(frozen=True)
 class Skipped:
     axes: dict[str, Any]
-    reason: str
+    skipped: str  # the reason
 
 
 @dataclass(frozen=True)

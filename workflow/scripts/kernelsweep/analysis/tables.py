@@ -18,6 +18,7 @@ from kernelsweep.logs.metric import Metric
 BUILD_FACTS = (
     "compile_s", "instructions", "vector128", "vector256", "vector512", "fma",
     "registers", "spill_store_bytes", "spill_load_bytes", "shared_bytes", "flops_per_event",
+    "bytes_per_event",
 )  # fmt: skip
 # Each table also has `benchmark` and the axes.
 COLUMNS = {
@@ -25,10 +26,10 @@ COLUMNS = {
     "cells": ("status", "reason", "rounds", "check", "doubt", "cpu", "gpu", "host", "started", "commit", "source"),
     "comparisons": (
         "compare", "metric", "baseline", "candidate", "ratio", "low", "high",
-        "rounds", "paired", "verdict", "rounds_needed", "control", "doubt",
+        "rounds", "paired", "verdict", "rounds_needed", "control", "same_code", "doubt",
     ),
     "regions": regions.COLUMNS,
-    "builds": BUILD_FACTS,
+    "builds": (*BUILD_FACTS, "code_sha256"),
     "history": history.COLUMNS,
 }  # fmt: skip
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
@@ -108,10 +109,10 @@ class _Aggregator:
                 "_cell": len(self.rows["cells"]),
             }
             labels[id(cell)] = label = label | _columns(cell.axes)
-            if isinstance(cell, CellValues):
+            if isinstance(cell, CellValues) and not cell.skipped:
                 status = self._add_values(group, cell, label) | {"doubt": doubt}
             else:
-                status = {"status": "skipped", "reason": cell.reason, "rounds": 0}
+                status = {"status": "skipped", "reason": cell.skipped, "rounds": 0}
             self.rows["cells"].append(
                 label | {"cpu": machine["cpu"], "gpu": machine["gpu"]} | status
             )
@@ -124,6 +125,13 @@ class _Aggregator:
     def _add_comparison(self, about: About, found: Comparison, label: dict[str, Any]) -> None:
         assert about.compare
         compare, baseline = _column(about.compare), _columns(found.baseline.axes)
+        # Cells with one and the same build, which differ at run time only, are not remarkable.
+        first, second = (
+            cell.builds.get("kernel", {}) for cell in (found.baseline, found.candidate)
+        )
+        same_code = first.get("key") != second.get("key") and first.get(
+            "code_sha256", 0
+        ) == second.get("code_sha256")
         self.rows["comparisons"].append(
             {
                 column: value
@@ -132,7 +140,7 @@ class _Aggregator:
             }
             | vars(found)
             | {"compare": compare, "baseline": baseline[compare], "candidate": label[compare]}
-            | {"paired": True, "control": found.candidate.is_control}
+            | {"paired": True, "control": found.candidate.is_control, "same_code": same_code}
         )
 
     def _add_values(
@@ -142,7 +150,9 @@ class _Aggregator:
         self.rows["regions"] += [label | row for row in regions.summarise(cell.regions)]
         facts = cell.builds.get("kernel", {})
         if facts:
-            self.rows["builds"].append(label | {name: facts.get(name) for name in BUILD_FACTS})
+            self.rows["builds"].append(
+                label | {name: facts.get(name) for name in COLUMNS["builds"]}
+            )
         values = cell.values | phases.remainders(cell.values, cell.metrics)
         for metric in (*cell.metrics, *phases.remainder_metrics(cell.metrics)):
             same = {

@@ -1,5 +1,6 @@
 """LLVM IR, written by hand or by numba, to an object file for one instruction set."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -33,8 +34,8 @@ def instruction_mix(listing: str) -> dict[str, int]:
     return dict(mix)
 
 
-def compile_object(sources: Sequence[str], entry: str, target: Target) -> Artefact:
-    """Link the IR modules and compile them, exporting `entry` alone."""
+def compile_object(sources: Sequence[str], entries: Sequence[str], target: Target) -> Artefact:
+    """Link the IR modules and compile them, exporting the entries alone."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_default_triple().create_target_machine(
@@ -48,7 +49,7 @@ def compile_object(sources: Sequence[str], entry: str, target: Target) -> Artefa
     module.verify()
     # Unused internal code is dropped, and numba's error paths into Python go with it.
     for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and symbol.name != entry:
+        if not symbol.is_declaration and symbol.name not in entries:
             symbol.linkage = "internal"
 
     # Vectors are explicit. LLVM's own would put packed code in `none` and zmm in `512y`.
@@ -63,7 +64,13 @@ def compile_object(sources: Sequence[str], entry: str, target: Target) -> Artefa
         for symbol in (*module.functions, *module.global_variables)
         if symbol.is_declaration and not symbol.name.startswith("llvm.")
     ]
+    code = machine.emit_object(module)
     return Artefact(
-        {OBJECT: machine.emit_object(module), LISTING: listing.encode()},
-        {"entry": entry, "imports": imports, **instruction_mix(listing)},
+        {OBJECT: code, LISTING: listing.encode()},
+        {
+            "entries": list(entries),
+            "imports": imports,
+            "code_sha256": hashlib.sha256(code).hexdigest(),
+            **instruction_mix(listing),
+        },
     )

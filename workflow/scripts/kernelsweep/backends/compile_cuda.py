@@ -1,5 +1,6 @@
 """CUDA source to a cubin, with NVRTC. Needs neither a GPU nor a driver."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -11,6 +12,13 @@ from kernelsweep.backends.targets import Target
 
 SOURCE = "kernel.cu"
 LISTING = "kernel.ptx"
+# From the CUDA C++ Programming Guide's table of compute capabilities.
+_SHARED_KIB = {"sm_70": 96, "sm_72": 96, "sm_75": 64, "sm_80": 163, "sm_87": 163, "sm_90": 227}
+_SHARED_KIB |= {"sm_86": 99, "sm_89": 99, "sm_100": 227, "sm_120": 99}
+_PRELUDE = """#ifndef DYNAMIC_SHARED
+#define DYNAMIC_SHARED(type, name) extern __shared__ __align__(16) type name[]
+#endif
+"""
 _PTX_INSTRUCTION = re.compile(r"^\s+(?:@!?%p\d+ )?([a-z][\w.:]*)\b.*;", re.MULTILINE)
 
 
@@ -39,7 +47,13 @@ def resource_use(log: str) -> dict[str, int]:
     return use | {"shared_bytes": max(map(int, re.findall(r"(\d+) bytes smem", log)), default=0)}
 
 
+def shared_memory_limit(target: Target) -> int:
+    """The bytes that one block may ask for."""
+    return _SHARED_KIB.get(target.processor, 48) * 1024
+
+
 def compile_cubin(source: str, target: Target) -> Artefact:
+    source = _PRELUDE + source
     program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), SOURCE.encode(), 0, [], []))
     options = [f"-arch={target.processor}".encode(), b"-std=c++17", b"--ptxas-options=-v"]
     if _checked(nvrtc.nvrtcVersion()) * 100 + nvrtc.nvrtcVersion()[2] >= 1209:
@@ -54,5 +68,9 @@ def compile_cubin(source: str, target: Target) -> Artefact:
     finally:
         nvrtc.nvrtcDestroyProgram(program)
     mnemonics = _PTX_INSTRUCTION.findall(ptx.decode())
-    mix = {"instructions": len(mnemonics), "fma": sum(m.startswith("fma.") for m in mnemonics)}
+    mix: dict[str, Any] = {
+        "instructions": len(mnemonics),
+        "fma": sum(m.startswith("fma.") for m in mnemonics),
+    }
+    mix |= {"code_sha256": hashlib.sha256(cubin).hexdigest()}
     return Artefact({CUBIN: cubin, LISTING: ptx, SOURCE: source.encode()}, mix | resource_use(log))

@@ -20,7 +20,9 @@ def external(name: str, signature: Any) -> Any:
     return numba.types.ExternalFunction(name, signature)
 
 
-def numba_ir(function: Callable[..., None], *argument_types: Any) -> tuple[str, str]:
-    """The IR, and the name of its entry point, which has C's calling convention."""
+def numba_ir(function: Callable[..., None], *argument_types: Any) -> str:
+    """IR in which the function has its own name and C's calling convention."""
     compiled = numba.cfunc(numba.void(*argument_types), error_model="numpy")(function)
-    return compiled.inspect_llvm(), compiled.native_name
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    module.get_function(compiled.native_name).name = function.__name__
+    return str(module)

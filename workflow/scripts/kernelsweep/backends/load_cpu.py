@@ -14,22 +14,25 @@ OBJECT = "kernel.o"
 CACHE_LINE_BYTES = 64
 
 
-class NativeFunction:
-    """The entry point of a build. Arrays are passed as addresses, and the GIL is released."""
-
-    def __init__(self, folder: Path, *argument_types: Any) -> None:
+class NativeLibrary:
+    def __init__(self, folder: Path) -> None:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         self.facts = read_facts(folder)
-        entry = self.facts["entry"]
         linker = llvm.JITLibraryBuilder().add_object_img((folder / OBJECT).read_bytes())
         for name in self.facts["imports"]:
             if address := llvm.address_of_symbol(name):  # registered by numba's runtime
                 linker.import_symbol(name, address)
-        # The code stays mapped only as long as these two live.
+        for name in self.facts["entries"]:
+            linker.export_symbol(name)
         self._jit = llvm.create_lljit_compiler()
-        self._library = linker.add_current_process().export_symbol(entry).link(self._jit, entry)
-        self.call = ctypes.CFUNCTYPE(None, *argument_types)(self._library[entry])
+        self._library = linker.add_current_process().link(self._jit, "kernel")
+
+    def function(self, name: str, *argument_types: Any) -> Any:
+        """Arrays are passed as addresses, and the GIL is released during a call."""
+        function: Any = ctypes.CFUNCTYPE(None, *argument_types)(self._library[name])
+        function.library = self  # the code stays mapped only as long as we live
+        return function
 
 
 def aligned_empty(count: int, dtype: DTypeLike) -> NDArray[Any]:

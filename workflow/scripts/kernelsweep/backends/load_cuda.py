@@ -21,6 +21,10 @@ class Device:
         module = self.cupy.RawModule(path=str(folder / CUBIN))
         return {name: module.get_function(name) for name in names}
 
+    def allow_shared_memory(self, kernel: Any, size_bytes: int) -> None:
+        if size_bytes > 48 * 1024:  # what a kernel gets without asking
+            kernel.max_dynamic_shared_size_bytes = size_bytes
+
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Any:
         return self.cupy.empty(shape, dtype)
 

@@ -105,7 +105,7 @@ def _cuda_versions() -> dict[str, str]:
     return {"cupy": cupy, "nvrtc": f"{major}.{minor}"}
 
 
-def probe_hardware() -> Hardware:
+def probe_hardware(with_gpu: bool = True) -> Hardware:
     cpus = os.cpu_count() or 1
     return Hardware(
         architecture=platform.machine(),
@@ -116,7 +116,7 @@ def probe_hardware() -> Hardware:
         # A Slurm job is confined to what it asked for, but the next one may ask for the node.
         usable_cpus=cpus if "SLURM_JOB_ID" in os.environ else len(os.sched_getaffinity(0)),
         memory_bytes=psutil.virtual_memory().total,
-        gpu=_gpu(),
+        gpu=_gpu() if with_gpu else None,
         granted_gpus=int(os.environ.get("SLURM_GPUS_ON_NODE", 0)),
     )
 

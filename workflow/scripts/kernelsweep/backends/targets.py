@@ -8,7 +8,7 @@ CPU_BACKENDS = ("none", "sse4", "avx2", "512y", "512z", "native")
 BACKENDS = (*CPU_BACKENDS, "cuda")
 
 
-class Unavailable(Exception):
+class Unavailable(ValueError):
     """The cell cannot run here. The message is the reason for its skip."""
 
 

@@ -9,6 +9,7 @@ import hashlib
 import os
 import re
 import shutil
+import string
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -78,8 +79,13 @@ def _program(word: str, search_path: str, folder: str | None) -> Path | None:
     return path if runnable else None
 
 
-def _programs(words: set[str], search_path: str, folder: str | None) -> dict[str, Path]:
-    found = {word: path for word in words if (path := _program(word, search_path, folder))}
+def _programs(words: dict[str, str], search_path: str, folder: str | None) -> dict[str, Path]:
+    """`words` are as typed, which is safe to record, and with variables expanded."""
+    found = {
+        typed: path
+        for typed, word in words.items()
+        if (path := _program(word, search_path, folder))
+    }
     for path in list(found.values()):  # a wrapper script names the program that does the work
         if _text(path).startswith("#!"):
             text = _text(path)
@@ -149,6 +155,10 @@ def fingerprint(query: dict[str, Any]) -> dict[str, str]:
     except SetupFailed:
         return {"setup": "failed"}
     words = set(query["words"])
+
+    def expanded(word: str) -> str:
+        return os.path.expanduser(string.Template(word).safe_substitute(environment))
+
     if query["builds"]:
         variables = {name: environment.get(name, "") for name in BUILD_VARIABLES}
         words |= words_in(" ".join(variables.values()))
@@ -159,9 +169,13 @@ def fingerprint(query: dict[str, Any]) -> dict[str, str]:
         variables = {
             name: value for name, value in environment.items() if name.startswith(_RUN_PREFIXES)
         }
-    programs = _programs(words, environment.get("PATH", os.defpath), query["folder"])
+    search_path, own = environment.get("PATH", os.defpath), query["folder"]
+    entered = (os.path.join(own or "", expanded(folder)) for folder in query["entered"])
+    programs: dict[str, Path] = {}
+    for folder in (own, *(folder for folder in entered if own or os.path.isabs(folder))):
+        programs |= _programs({word: expanded(word) for word in words}, search_path, folder)
     if query["builds"]:
-        files = set(_build_inputs(words, query["includes"]))
+        files = set(_build_inputs(set(map(expanded, words)), query["includes"]))
     else:
         library_path = environment.get("LD_LIBRARY_PATH", "")
         files = {

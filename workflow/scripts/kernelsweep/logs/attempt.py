@@ -15,6 +15,7 @@ CONDITIONS = ("load", "elapsed_s", "other_cpu_s", "gpu_clock_mhz", "gpu_throttle
 class CellValues:
     axes: dict[str, Any]
     failure: str | None = None
+    skipped: str | None = None  # for a reason that only its build or its sample could find
     check: str = ""
     is_control: bool = False
     metrics: list[Metric] = field(default_factory=list)  # the first is the headline
@@ -66,7 +67,12 @@ class GroupReading:
         self.rounds = 0
         self.cells = [
             CellValues(
-                cell["axes"], cell["failure"], "", "control_of" in cell, builds=cell["build_facts"]
+                cell["axes"],
+                cell["failure"],
+                cell["skipped"],
+                "",
+                "control_of" in cell,
+                builds=cell["build_facts"],
             )
             for cell in header["cells"]
         ]

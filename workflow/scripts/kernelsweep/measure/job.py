@@ -64,9 +64,12 @@ def _measure(request: dict[str, Any], failures: dict[str, str], scratch: Path) -
         try:
             programs[index] = _program(task, machine, failures, scratch / str(index))
             facts = {role: read_facts(BUILDS / key) for role, key in task["builds"].items()}
-            cells.append(task | {"failure": None, "build_facts": facts})
+            skipped = facts.get("kernel", {}).get("skipped")
+            if skipped:
+                del programs[index]
+            cells.append(task | {"failure": None, "skipped": skipped, "build_facts": facts})
         except CannotStart as reason:
-            cells.append(task | {"failure": str(reason), "build_facts": {}})
+            cells.append(task | {"failure": str(reason), "skipped": None, "build_facts": {}})
     header = {
         **{name: request[name] for name in ("benchmark", "suite", "key", "budget_s", "timeout_s")},
         "started": datetime.now(UTC).isoformat(timespec="milliseconds"),

@@ -32,8 +32,12 @@ def _needs_measuring(attempt: ParsedAttempt | None, request: dict[str, Any]) -> 
     if request["budget_s"] <= attempt.header["budget_s"]:
         return False
     cells = attempt.cells_for([cell["axes"] for cell in request["cells"]])
-    last_look = max((look for look in LOOKS if look <= cells[0].rounds), default=0)
-    return not is_finished(cells, last_look, request["margin"])
+    last_look = max(
+        (look for look in LOOKS if look <= max(cell.rounds for cell in cells)), default=0
+    )
+    return not all(cell.skipped for cell in cells) and not is_finished(
+        cells, last_look, request["margin"]
+    )
 
 
 def find_backlog(

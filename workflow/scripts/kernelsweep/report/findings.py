@@ -86,6 +86,8 @@ def _of_group(view: View, cells: pd.DataFrame) -> list[str]:
             if other["verdict"] in _DECIDED and other["verdict"] != row["verdict"]
         ]
         sentences.append("; but ".join([verdict_sentence(row, view), *against[:2]]))
+        if row["same_code"]:
+            sentences[-1] += "; the two compile to the same bytes"
     where = view.label(cells.iloc[0], view.group_axes if sentences else view.varying)
     if not sentences:
         median = view.medians.at[cells.index[0], view.headline.name]

@@ -49,6 +49,28 @@ def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
     return parse
 
 
+def yes_or_no(text: str) -> str:
+    spellings = {
+        "yes": "true",
+        "on": "true",
+        "1": "true",
+        "no": "false",
+        "off": "false",
+        "0": "false",
+    }
+    return one_of("true", "false")(spellings.get(text.lower(), text))
+
+
+def warp_multiple(text: str) -> int:
+    """The size of a CUDA block."""
+    threads = whole_number(32, 1024)(text)
+    if threads % 32:
+        raise ValueError(
+            f"The nearest valid value is {round(threads / 32) * 32}, a multiple of 32."
+        )
+    return threads
+
+
 def require_memory(needed_bytes: int, present_bytes: int, where: str) -> None:
     if needed_bytes > present_bytes:
         needed, present = format_bytes(needed_bytes), format_bytes(present_bytes)

@@ -18,4 +18,10 @@ def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Pro
     if builds:
         # A copy of its own, so that what it writes reaches no other cell and no later run.
         folder = shutil.copytree(builds["kernel"] / "tree", scratch, symlinks=True)
-    return Program(bash(options["script"]), environment, task["threads"], task["ranks"], folder)
+    return Program(
+        options["words"] or bash(options["script"]),
+        environment,
+        task["threads"],
+        task["ranks"],
+        folder,
+    )

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import glob
+import itertools
 import os
 import re
 import shlex
@@ -27,6 +28,10 @@ from kernelsweep.suites.settings import SettingError, Values, blank_as_mapping
 Script = Annotated[
     str, BeforeValidator(lambda v: "\n".join(map(str, v)) if isinstance(v, list) else v)
 ]
+
+
+# A path and plain words. Starting a shell for them would add a millisecond to every time.
+_NO_SHELL = re.compile(r"[\w.{}-]*/([\w./+-]|\{\w+\})+( ([\w@%+=:,./-]|\{\w+\})+)*\s*")
 
 
 class Settings(common.Settings):
@@ -97,8 +102,10 @@ class _Command:
         script = fill_script(template, cell)
         words = words_in(script)
         words.update(cell[axis] for axis in axes_in(template))
+        whole: list[str] = []  # with their spaces and their variables
         with contextlib.suppress(ValueError):  # quoting that only bash understands
-            words.update(shlex.split(fill_text(template, cell)))  # a quoted path may hold spaces
+            whole = [word.strip("();") for word in shlex.split(fill_text(template, cell))]
+        words.update(whole)
         # What a command writes must not be taken for what it needs.
         words -= set(re.findall(r">\s*([\w./+-]+)", script))
         return {
@@ -106,6 +113,7 @@ class _Command:
             "variables": variables,
             "words": sorted(words | (tree.build_words if tree else set())),
             "includes": sorted(tree.includes) if tree else [],
+            "entered": [folder for word, folder in itertools.pairwise(whole) if word == "cd"],
             "builds": tree is not None,
             "folder": None if self._is_private else str(self._folder),
         }
@@ -167,6 +175,9 @@ class _Command:
         variables = self._variables(cell)
         options = {
             "script": fill_script(settings.run, cell),
+            "words": [fill_text(word, cell) for word in settings.run.split()]
+            if _NO_SHELL.fullmatch(settings.run)
+            else None,
             "setup": fill_script(settings.setup, cell),
             "folder": "." if self._is_private else str(self._folder),
         }

@@ -1,4 +1,4 @@
 """Tree-level matrix elements, generated from a process string.
 
-process -> recursion -> calls -> schedule -> emit_cpu or emit_cuda
+process -> recursion -> calls of routines -> schedule -> emit_cpu or emit_cuda
 """

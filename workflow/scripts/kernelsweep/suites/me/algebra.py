@@ -7,15 +7,19 @@ fused multiply-adds.
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-# ("load", operand, component), ("const", number), or an operator and its arguments' positions.
+# An operator and its arguments' positions, or a leaf: ("load", operand, component) from the
+# workspace, ("input", operand, component) from the event, ("parameter", index), ("alpha_s",) or
+# ("const", number).
 Operation = tuple[Any, ...]
 Shape = tuple[bool, ...]  # which real components can differ from zero; only those are stored
-LEAVES = ("load", "const")
+LEAVES = ("load", "input", "parameter", "alpha_s", "const")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +32,30 @@ class Routine:
     results: tuple[int, ...]  # positions in `operations`
     shape: Shape
 
-    @property
+    @functools.cached_property
     def flops(self) -> int:
         return sum(operation[0] not in (*LEAVES, "neg", "sign") for operation in self.operations)
+
+
+def written_out(
+    operations: Sequence[Operation], first: Iterable[int], results: Iterable[int]
+) -> tuple[tuple[Operation, ...], tuple[int, ...]]:
+    """The operations `first` in that order, then the results, each after whatever it still needs."""
+    kept: list[Operation] = []
+    moved: dict[int, int] = {}
+
+    def place(position: int) -> int:
+        if position not in moved:
+            kind, *arguments = operations[position]
+            operation = (kind, *(arguments if kind in LEAVES else map(place, arguments)))
+            moved[position] = len(kept)
+            kept.append(operation)
+        return moved[position]
+
+    for position in first:
+        place(position)
+    placed = tuple(map(place, results))
+    return tuple(kept), placed
 
 
 class Trace:
@@ -44,40 +69,28 @@ class Trace:
     def number(self, value: float) -> Real:
         return Real(self, {(): value} if value else {})
 
-    def operand(self, shape: Shape) -> list[Real]:
-        """The components of the routine's next operand."""
-        components, stored = [], 0
-        for present in shape:
-            load = (self.node("load", self._operands, stored),) if present else ()
-            components.append(Real(self, {load: 1.0} if present else {}))
-            stored += present
-        self._operands += 1
-        return components
+    def leaf(self, *operation: Any) -> Real:
+        return Real(self, {(self.node(*operation),): 1.0})
 
-    def routine(self, name: str, results: Sequence[Real]) -> Routine:
+    def operand(self, shape: Shape, source: str = "load") -> list[Real]:
+        """The components of the routine's next operand."""
+        number, self._operands = self._operands, self._operands + 1
+        return [
+            self.leaf(source, number, sum(shape[:index])) if present else self.number(0)
+            for index, present in enumerate(shape)
+        ]
+
+    def routine(self, name: str, results: Sequence[Real], keep_zeros: bool = False) -> Routine:
         """Keep what the results need, in the order traced, with each load at its first use."""
-        roots = [result.node() for result in results if result]
+        shape = tuple(keep_zeros or bool(result) for result in results)
+        roots = [result.node() for result in itertools.compress(results, shape)]
         traced = list(self._positions)
         needed = set(roots)
         for position in reversed(range(len(traced))):
             if position in needed and traced[position][0] not in LEAVES:
                 needed.update(traced[position][1:])
-        kept: list[Operation] = []
-        moved: dict[int, int] = {}
-
-        def place(position: int) -> int:
-            if position not in moved:
-                kind, *arguments = traced[position]
-                operation = (kind, *(arguments if kind in LEAVES else map(place, arguments)))
-                moved[position] = len(kept)
-                kept.append(operation)
-            return moved[position]
-
-        for position in sorted(needed):
-            if traced[position][0] not in LEAVES:
-                place(position)
-        outputs = tuple(map(place, roots))
-        return Routine(name, self._operands, tuple(kept), outputs, tuple(map(bool, results)))
+        computed = [position for position in sorted(needed) if traced[position][0] not in LEAVES]
+        return Routine(name, self._operands, *written_out(traced, computed, roots), shape)
 
 
 @dataclass(frozen=True)
@@ -148,29 +161,29 @@ class Real:
         return Real(self.trace, {(total,): scale})
 
     def node(self) -> int:
-        ((factors, scale),) = self.held().terms.items()
+        ((factors, scale),) = self.held().terms.items() or [((), 0.0)]
         if not factors:
             return self.trace.node("const", scale)
         if abs(scale) == 1:
             return factors[0] if scale > 0 else self.trace.node("neg", factors[0])
         return self.trace.node("mul", self.trace.node("const", scale), factors[0])
 
-    def _apply(self, operator: str, *before: int) -> Real:
-        return Real(self.trace, {(self.trace.node(operator, *before, self.node()),): 1.0})
+    def apply(self, operator: str, *before: int) -> Real:
+        return self.trace.leaf(operator, *before, self.node())
 
     def doubled(self) -> Real:
         """Twice this number, at the cost of one addition rather than a factor in every use."""
-        return self._apply("add", self.node()) if self else self
+        return self.apply("add", self.node()) if self else self
 
     def inverse(self) -> Real:
-        return self._apply("div", self.trace.node("const", 1.0))
+        return self.apply("div", self.trace.node("const", 1.0))
 
     def sqrt(self) -> Real:
-        return self._apply("sqrt")
+        return self.apply("sqrt")
 
     def sign(self) -> Real:
         """1 or -1, never 0."""
-        return self._apply("sign")
+        return self.apply("sign")
 
 
 @dataclass(frozen=True)

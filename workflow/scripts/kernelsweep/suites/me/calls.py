@@ -6,25 +6,22 @@ search for vanishing helicities is needed at run time.
 """
 
 import functools
-import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from kernelsweep.suites.me import feynman, model
-from kernelsweep.suites.me.algebra import Complex, Real, Routine, Shape, Trace, as_complex, as_real
+from kernelsweep.suites.me import model
+from kernelsweep.suites.me.algebra import Routine, Shape
 from kernelsweep.suites.me.colour import ColourSum
 from kernelsweep.suites.me.process import Process
 from kernelsweep.suites.me.recursion import Current, Currents, members
+from kernelsweep.suites.me.routines import Routines, TermCode
 
-SCALAR: Shape = (True,)
-MOMENTUM: Shape = (True,) * 4
 MAX_SUMMANDS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """The result of a call, or with no routine the event's input."""
+    """The result of a call, or with no routine the event's momenta."""
 
     routine: Routine | None
     operands: "tuple[Operand, ...]" = ()
@@ -35,132 +32,53 @@ class Value:
 
 
 Operand = tuple[Value, int]  # a value, from which of its stored components on
-# A term with all that its code depends on: vertex, weight and the shapes of its operands.
-TermCode = tuple[str, float, tuple[Shape, ...]]
-
-
-def _term(trace: Trace, vertex: str, shapes: Sequence[Shape]) -> list[Complex]:
-    waves = [as_complex(trace.operand(shape)) for shape in shapes]
-    momenta = [trace.operand(MOMENTUM) for _ in shapes] if vertex == "three_gluons" else []
-    result = getattr(feynman, vertex)(*waves, *momenta)
-    return result if isinstance(result, list) else [result]
-
-
-@functools.cache
-def _vanishes(vertex: str, shapes: tuple[Shape, ...]) -> bool:
-    return not any(as_real(_term(Trace(), vertex, shapes)))
-
-
-def _add(a: list[Complex], b: list[Complex]) -> list[Complex]:
-    return [(x + y).held() for x, y in zip(a, b, strict=True)] if a else [y.held() for y in b]
-
-
-@functools.cache
-def _current_routine(kind: str, terms: tuple[TermCode, ...], mass: float | None) -> Routine:
-    """A sum of terms, then the propagator unless `mass` is None."""
-    trace = Trace()
-    # An amplitude has only two components, too few sums to hide the latency of an FMA.
-    sums: list[list[Complex]] = [[] for _ in range(2 if kind == "amplitude" else 1)]
-    for index, (vertex, weight, shapes) in enumerate(terms):
-        term = [component * weight for component in _term(trace, vertex, shapes)]
-        sums[index % len(sums)] = _add(sums[index % len(sums)], term)
-    wave = functools.reduce(_add, filter(None, sums))
-    if mass is not None:
-        (inverse,) = as_complex(trace.operand((True, bool(mass))))
-        if kind == "gluon":
-            wave = [component * inverse for component in wave]
-        else:
-            propagate = feynman.propagate_ket if kind == "ket" else feynman.propagate_bar
-            wave = propagate(wave, trace.operand(MOMENTUM), mass, inverse)
-    return trace.routine(kind, as_real(wave))
-
-
-@functools.cache
-def _external_routine(kind: str, state: int, mass: float, antiparticle: bool) -> Routine:
-    trace = Trace()
-    momentum = trace.operand(MOMENTUM)
-    if kind == "gluon":
-        wave = feynman.polarisation(momentum, state)
-    else:
-        wave = feynman.spinor(momentum, state, mass, antiparticle)
-    return trace.routine("external", as_real(feynman.adjoint(wave) if kind == "bar" else wave))
-
-
-@functools.cache
-def _routine(
-    name: str, formula: Callable[..., list[Real]], shapes: tuple, *fixed: object
-) -> Routine:
-    trace = Trace()
-    return trace.routine(name, formula([trace.operand(shape) for shape in shapes], *fixed))
-
-
-def _signed_sum(operands: list[list[Real]], signs: tuple[int, ...]) -> list[Real]:
-    scaled = [[c * sign for c in operand] for operand, sign in zip(operands, signs, strict=True)]
-    return [functools.reduce(Real.__add__, column) for column in zip(*scaled, strict=True)]
-
-
-def _denominator(operands: list[list[Real]], mass: float) -> list[Real]:
-    momentum, (width,) = operands
-    return as_real([feynman.inverse_denominator(momentum, mass, width)])
-
-
-def _boson(operands: list[list[Real]], lepton: int, sink: int) -> list[Real]:
-    bar, ket, momentum = operands
-    couplings = map(model.neutral_couplings, (lepton, sink))
-    return as_real(feynman.neutral_boson(as_complex(bar), as_complex(ket), momentum, *couplings))
-
-
-def _colour_sum(
-    operands: list[list[Real]], form: ColourSum, flows: tuple[tuple[Fraction, int], ...]
-) -> list[Real]:
-    return [form([operands[index][0] * float(factor) for factor, index in flows])]
-
-
-def _normalised(operands: list[list[Real]], process: Process) -> list[Real]:
-    (total,), (alpha_s,) = operands
-    for _ in range(process.qcd_order):
-        total *= alpha_s
-    # The colour matrices' normalisation leaves g_s^2 / 2 = 2 pi alpha_s for each power.
-    return [total * ((2 * math.pi) ** process.qcd_order / process.denominator)]
 
 
 class CallGraph:
-    """The input holds each particle's (E, px, py, pz), then alpha_s, then the top's width."""
-
-    def __init__(self, process: Process, amplitudes: Currents) -> None:
+    def __init__(self, process: Process, amplitudes: Currents, routines: Routines) -> None:
         self._process = process
         self._amplitudes = amplitudes
+        self._routines = routines
         self._colour_sum = ColourSum(list(amplitudes))
-        particles = len(process.pdg_ids)
         self.input = Value(None)
-        self.input_size = 4 * particles + 2
-        self._alpha_s, self._top_width = (
-            (self.input, 4 * particles),
-            (self.input, 4 * particles + 1),
-        )
         self._momentum = functools.cache(self._momentum_of)
         self._denominator = functools.cache(self._denominator_of)
         self._wave = functools.cache(self._wave_of)
         # Per helicity, the colour sums of its real and its imaginary parts.
-        self.squares = [self._squares(helicities) for helicities in range(1 << particles)]
+        self.squares = [
+            self._squares(helicities) for helicities in range(1 << len(process.pdg_ids))
+        ]
         self.result = self._total([square for pair in self.squares for square in pair])
 
-    def _momentum_of(self, legs: int) -> Operand:
+    def _inputs(self, legs: int) -> tuple[tuple[int, ...], tuple[Operand, ...]]:
+        """The legs' momenta, and the signs that make them all incoming."""
         signs = tuple(1 if leg < 2 else -1 for leg in members(legs))
-        routine = _routine("momentum", _signed_sum, (MOMENTUM,) * len(signs), signs)
-        return Value(routine, tuple((self.input, 4 * leg) for leg in members(legs))), 0
+        return signs, tuple((self.input, 4 * leg) for leg in members(legs))
 
-    def _denominator_of(self, legs: int, mass: float) -> Operand:
-        routine = _routine("denominator", _denominator, (MOMENTUM, SCALAR), mass)
-        return Value(routine, (self._momentum(legs), self._top_width)), 0
+    def _momentum_of(self, legs: int) -> Operand:
+        signs, operands = self._inputs(legs)
+        return Value(self._routines.momentum(signs), operands), 0
+
+    def _denominator_of(self, legs: int, particle: str) -> Operand:
+        signs, operands = self._inputs(legs)
+        return Value(self._routines.denominator(signs, particle), operands), 0
+
+    def _boson(self, current: Current, operands: list[Operand]) -> Value | None:
+        bar, ket = (wave.shape for wave, _ in operands)
+        lepton = current.terms[0][1].children[0].flavour
+        routine = self._routines.boson(
+            bar, ket, model.family(lepton), model.family(current.flavour)
+        )
+        denominators = (self._denominator(current.legs, particle) for particle in ("", "z"))
+        return Value(routine, (*operands, *denominators)) if routine.results else None
 
     def _wave_of(self, current: Current, helicities: int) -> Value | None:
         """None if it vanishes. `helicities` has a bit for each of the current's own legs."""
-        mass = model.mass(current.flavour)
+        particle = "top" if current.flavour == model.TOP else ""
         if not current.terms:
             (leg,) = members(current.legs)
-            antiparticle = self._process.pdg_ids[leg] < 0
-            routine = _external_routine(current.kind, helicities >> leg, mass, antiparticle)
+            is_antitop = self._process.pdg_ids[leg] == -model.TOP
+            routine = self._routines.external(current.kind, helicities >> leg, particle, is_antitop)
             return Value(routine, ((self.input, 4 * leg),))
 
         terms: list[tuple[TermCode, list[Operand]]] = []
@@ -169,26 +87,25 @@ class CallGraph:
             operands = [(wave, 0) for wave in waves if wave]
             if len(operands) < len(waves):
                 continue
-            shapes = tuple(wave.shape for wave, _ in operands)
             if vertex == "neutral_boson":
-                flavours = (children[0].flavour, current.flavour)
-                routine = _routine("boson", _boson, (*shapes, MOMENTUM), *flavours)
-                operands.append(self._momentum(current.legs))
-                return Value(routine, tuple(operands)) if routine.results else None
+                return self._boson(current, operands)
+            shapes = tuple(wave.shape for wave, _ in operands)
             if vertex == "three_gluons":
                 operands += [self._momentum(child.legs) for child in children]
-            if not _vanishes(vertex, shapes):
+            if not self._routines.vanishes(vertex, shapes):
                 terms.append(((vertex, float(weight), shapes), operands))
         if not terms:
             return None
         terms.sort(key=lambda term: term[0])  # so that more currents share a routine
         operands = [operand for _, own in terms for operand in own]
         if current.propagated:
-            operands.append(self._denominator(current.legs, mass))
+            operands.append(self._denominator(current.legs, particle))
             if current.kind != "gluon":
                 operands.append(self._momentum(current.legs))
         codes = tuple(code for code, _ in terms)
-        routine = _current_routine(current.kind, codes, mass if current.propagated else None)
+        routine = self._routines.current(
+            current.kind, codes, particle if current.propagated else None
+        )
         return Value(routine, tuple(operands))
 
     def _squares(self, helicities: int) -> list[Value]:
@@ -204,20 +121,15 @@ class CallGraph:
                 else:
                     flows.append((Fraction(0), 0))
             if operands:
-                shapes = (SCALAR,) * len(operands)
-                routine = _routine("colour", _colour_sum, shapes, self._colour_sum, tuple(flows))
-                squares.append(Value(routine, tuple(operands)))
+                squares.append(
+                    Value(self._routines.colour(self._colour_sum, tuple(flows)), tuple(operands))
+                )
         return squares
 
     def _total(self, values: list[Value]) -> Value:
         while len(values) > 1:
             parts = [values[i : i + MAX_SUMMANDS] for i in range(0, len(values), MAX_SUMMANDS)]
             values = [
-                Value(
-                    _routine("sum", _signed_sum, (SCALAR,) * len(part), (1,) * len(part)),
-                    tuple((value, 0) for value in part),
-                )
-                for part in parts
+                Value(self._routines.sum(len(part)), tuple((v, 0) for v in part)) for part in parts
             ]
-        routine = _routine("normalise", _normalised, (SCALAR, SCALAR), self._process)
-        return Value(routine, ((values[0], 0), self._alpha_s))
+        return Value(self._routines.normalise(self._process), ((values[0], 0),))

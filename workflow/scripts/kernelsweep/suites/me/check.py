@@ -1,7 +1,7 @@
-"""Events whose matrix elements are known, to be mixed into every timed batch."""
+"""Check a timed batch: its phase space, and its matrix elements."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +10,14 @@ from kernelsweep.measure.sample import WrongAnswer
 from kernelsweep.suites.me import model
 from kernelsweep.suites.me.kernel_cpu import Array, CpuKernel
 from kernelsweep.suites.me.process import Process
-from kernelsweep.suites.me.rambo import random_events
 from kernelsweep.suites.me.reference import reference_file
 
-TOLERANCE = 1e-10
-# Points without cuts come closer to poles, where rounding errors grow.
-UNCUT_TOLERANCE = 1e-8
+Kernel = Callable[[Array, Array, Array], Array]
+TOLERANCES = {"double": 1e-10, "mixed": 1e-5, "single": 1e-4}
+UNCUT = 100  # points without cuts come closer to poles, where rounding errors grow
+CHECKED_EVENTS = 64
 ALPHA_S = np.array([model.ALPHA_S])
+PARAMETERS = np.array(model.parameters())
 
 
 def compare(found: Array, expected: Array, tolerance: float, against: str) -> None:
@@ -34,35 +35,58 @@ def boosted(momenta: Array, rapidity: float, axis: int) -> Array:
     return moved
 
 
-@dataclass(frozen=True)
-class KnownEvents:
-    momenta: Array
-    expected: Array
-    tolerance: float
-    source: str
+def _check_phase_space(momenta: Array, process: Process) -> None:
+    energy = momenta[0, :2, 0].sum()
+    missing = momenta[:, :2].sum(1) - momenta[:, 2:].sum(1)
+    off_shell = momenta[..., 0] ** 2 - (momenta[..., 1:] ** 2).sum(-1) - np.square(process.masses)
+    if not (np.abs(missing).max() < 1e-6 * energy and np.abs(off_shell).max() < 1e-9 * energy**2):
+        raise WrongAnswer("the events do not conserve momentum, or are off their mass shell")
 
-    def places(self, events: int) -> np.ndarray:
-        """Spread over a batch, with its first and last event among them."""
-        return np.linspace(0, events - 1, min(events, len(self.momenta))).astype(int)
 
-    def check(self, results: Array) -> None:
-        places = self.places(len(results))
-        compare(results[places], self.expected[: len(places)], self.tolerance, self.source)
+class Checker:
+    """The kernel must give the known values, and in the same call repeat some of its timed results."""
+
+    def __init__(
+        self, kernel: Kernel, process: Process, precision: str, builds: dict[str, Path]
+    ) -> None:
+        self._kernel, self._process = kernel, process
+        self._tolerance = TOLERANCES[precision]
+        self._scalar = CpuKernel(builds["scalar"]) if "scalar" in builds else None
+        self._in_double = precision == "double"
+        if path := reference_file(process):
+            points = json.loads(path.read_text())["points"]
+            self._momenta, self._expected = (
+                np.array([p[name] for p in points]) for name in ("momenta", "me2")
+            )
+            self.source = "MadGraph's values"
+            return
+        assert self._scalar
+        self._tolerance *= UNCUT
+        self._momenta = np.empty((16, len(process.pdg_ids), 4))
+        self._scalar.phase_space(
+            np.random.default_rng(1).random((16, 4 * len(process.pdg_ids) - 8)), self._momenta
+        )
+        # A boost changes the gluons' gauge too. Only the top's width breaks that invariance.
+        stable = np.array(model.parameters(top_width=0))
+        at_rest, moving = (
+            self._scalar(p, ALPHA_S, stable)
+            for p in (self._momenta, boosted(self._momenta, 0.5, 1))
+        )
+        compare(moving, at_rest, UNCUT * TOLERANCES["double"], "its value in another frame")
+        self._expected = self._scalar(self._momenta, ALPHA_S, PARAMETERS)
+        self.source = "the scalar double build and Lorentz invariance"
+
+    def __call__(self, momenta: Array, results: Array) -> dict[str, float]:
+        """Returns the relative errors against double, if the kernel is not in double itself."""
         if not np.all(np.isfinite(results) & (results > 0)):
             raise WrongAnswer("some |M|^2 are not finite and positive")
-
-
-def known_events(process: Process, builds: dict[str, Path]) -> KnownEvents:
-    if path := reference_file(process):
-        points = json.loads(path.read_text())["points"]
-        momenta, expected = (np.array([p[name] for p in points]) for name in ("momenta", "me2"))
-        return KnownEvents(momenta, expected, TOLERANCE, "MadGraph's values")
-    scalar = CpuKernel(builds["scalar"])
-    momenta = random_events(process.masses, 16, seed=1)
-    # A boost changes the gluons' gauge too. Only the top's width breaks that invariance.
-    at_rest, moving = (scalar(p, ALPHA_S, 0.0) for p in (momenta, boosted(momenta, 0.5, axis=1)))
-    compare(moving, at_rest, UNCUT_TOLERANCE, "its value in another frame")
-    expected = scalar(momenta, ALPHA_S, model.TOP_WIDTH)
-    return KnownEvents(
-        momenta, expected, UNCUT_TOLERANCE, "the scalar build and Lorentz invariance"
-    )
+        places = np.linspace(0, len(results) - 1, min(len(results), CHECKED_EVENTS)).astype(int)
+        _check_phase_space(momenta[places], self._process)
+        again = self._kernel(np.concatenate([self._momenta, momenta[places]]), ALPHA_S, PARAMETERS)
+        compare(again[: len(self._momenta)], self._expected, self._tolerance, self.source)
+        compare(results[places], again[len(self._momenta) :], 0, "a second call")
+        if self._in_double:
+            return {}
+        assert self._scalar
+        errors = np.abs(results[places] / self._scalar(momenta[places], ALPHA_S, PARAMETERS) - 1)
+        return {"median_error": float(np.median(errors)), "largest_error": float(errors.max())}

@@ -1,49 +1,82 @@
-// Walks the schedule for LANES events per block. emit_cuda.py puts the constants and routines above.
-//
-// Thread t works on event t % LANES. The calls of a step are independent, so the block's threads
-// share them out and meet at a barrier. The workspace is laid out as [slot][lane].
+// The kernels of the `me` suite. emit_cuda.py adds the constants, the types and the routines.
 
+#define ROUTINE __device__ __forceinline__ void
+
+struct Event {
+  const double* __restrict__ momenta;
+  const double* __restrict__ parameters;
+  double alpha_s;
+};
+
+// ROUTINES
+
+#define MATRIX_ELEMENT                                                                     \
+  extern "C" __global__ void __launch_bounds__(BLOCK) matrix_element(                      \
+      const double* __restrict__ momenta, const double* __restrict__ alpha_s,              \
+      const double* __restrict__ parameters, double* __restrict__ results,                 \
+      long long alpha_s_stride, long long events, const entry* __restrict__ table, real* scratch)
+#define EVENT(e) Event{momenta + (e) * 4 * PARTICLES, parameters, alpha_s[(e) * alpha_s_stride]}
+
+__device__ __forceinline__ long long thread_number() {
+  return (long long)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+#if INLINE
+// One thread per event, with every current in its own registers, or spilled.
+MATRIX_ELEMENT {
+  for (long long e = thread_number(); e < events; e += gridDim.x * BLOCK) all_calls(EVENT(e), results[e]);
+}
+
+#else
+// A block walks the schedule for LANES events, and thread t works on event t % LANES. The calls of
+// a step are independent, so the threads share them out and meet at a barrier. The workspace is
+// laid out as [slot][lane].
 struct Run {
   int routine, start, calls, first_thread, ends_step;
 };
 __device__ const Run runs[] = {RUNS};
 
-#define CASE(number, routine, width)                                \
-  case number:                                                      \
+#define CASE(number, routine, width)                                    \
+  case number:                                                          \
     _Pragma("unroll 1") for (; call < run.calls; call += BLOCK / LANES) \
-      routine(w, table + run.start + call * width);                 \
+      routine(event, w, table + run.start + call * width);              \
     break;
 
-extern "C" __global__ void __launch_bounds__(BLOCK)
-matrix_element(const double* __restrict__ momenta, const double* __restrict__ alpha_s,
-               long long alpha_s_stride, double top_width, double* __restrict__ results,
-               long long events, const entry* __restrict__ table, double* scratch) {
+MATRIX_ELEMENT {
 #if IN_SHARED_MEMORY
-  __shared__ double workspace[SLOTS * LANES];
+  DYNAMIC_SHARED(real, workspace);
 #else
-  double* workspace = scratch + (long long)blockIdx.x * SLOTS * LANES;
+  real* workspace = scratch + (long long)blockIdx.x * SLOTS * LANES;
 #endif
-  const int lane = threadIdx.x % LANES, worker = threadIdx.x / LANES;
-  double* w = workspace + lane;
+  const int lane = threadIdx.x % LANES;
+  real* w = workspace + lane;
 
   for (long long first = (long long)blockIdx.x * LANES; first < events; first += gridDim.x * LANES) {
-    // Lanes past the end repeat the last event, so every thread reaches every barrier.
-    const long long event = first + lane < events ? first + lane : events - 1;
-    for (int i = worker; i < 4 * PARTICLES; i += BLOCK / LANES)
-      w[i * LANES] = momenta[event * 4 * PARTICLES + i];
-    if (worker == 0) {
-      w[4 * PARTICLES * LANES] = alpha_s[event * alpha_s_stride];
-      w[(4 * PARTICLES + 1) * LANES] = top_width;
-    }
-    __syncthreads();
-
+    // Lanes past the end repeat the last event, so that every thread reaches every barrier.
+    const long long e = first + lane < events ? first + lane : events - 1;
+    const Event event = EVENT(e);
 #pragma unroll 1
     for (const Run run : runs) {
       int call = (threadIdx.x + BLOCK - run.first_thread) % BLOCK / LANES;
       switch (run.routine) { CASES }
       if (run.ends_step) __syncthreads();
     }
-    // The next events' input goes to other slots, and a barrier follows it.
-    if (worker == 0 && first + lane < events) results[event] = w[RESULT * LANES];
+    if (threadIdx.x < LANES && first + lane < events) results[e] = w[RESULT * LANES];
+    __syncthreads();  // the next events' first step may write to that slot
   }
+}
+#endif
+
+extern "C" __global__ void phase_space(const double* random, double* momenta, long long events) {
+  const long long e = thread_number();
+  if (e < events) rambo(random + e * 4 * (PARTICLES - 2), momenta + e * 4 * PARTICLES);
+}
+
+// SplitMix64 (Steele, Lea and Flood, 2014), whose nth number needs none of those before it.
+extern "C" __global__ void random_numbers(double* random, unsigned long long seed, long long count) {
+  const long long n = thread_number();
+  unsigned long long z = seed + (n + 1) * 0x9E3779B97F4A7C15ull;
+  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9ull;
+  z = (z ^ z >> 27) * 0x94D049BB133111EBull;
+  if (n < count) random[n] = ((z ^ z >> 31) >> 11) * 0x1p-53;
 }

@@ -1,137 +1,237 @@
-"""Build the matrix element for a CPU: LLVM IR in which each vector lane is one event."""
+"""Build the matrix element and its phase space for a CPU."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from llvmlite import ir
 
 from kernelsweep.backends.artefact import Artefact
 from kernelsweep.backends.compile_cpu import compile_object
-from kernelsweep.backends.ir import (
-    I8,
-    I32,
-    I64,
-    POINTER,
-    constant,
-    define,
-    element_at,
-    loop,
-    vector_type,
-)
+from kernelsweep.backends.ir import I8, I32, I64, POINTER, define, element_at, loop, shuffle
 from kernelsweep.backends.targets import Target
-from kernelsweep.suites.me.algebra import Routine
+from kernelsweep.suites.me.algebra import Operation, Routine
+from kernelsweep.suites.me.llvm_routine import DOUBLE, converted, emit, packed, real_type, splat
+from kernelsweep.suites.me.options import Options
 from kernelsweep.suites.me.process import parse_process
-from kernelsweep.suites.me.schedule import Program, generate
+from kernelsweep.suites.me.rambo import rambo
+from kernelsweep.suites.me.schedule import Program, generate, require_inlinable
 
 HELICITIES_PER_BATCH = 8
-DOUBLE = ir.DoubleType()
-_BINARY = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
+MOST_INLINED_FLOPS = 400_000  # about a minute to compile
+FLOPS_PER_FUNCTION = 1000  # of inlined code: LLVM's time grows faster than a function's length
+
+
+@contextmanager
+def _events(b: ir.IRBuilder, count: ir.Value, lanes: int) -> Iterator[list[ir.Value]]:
+    """A loop over vectors of events. Lanes past the end repeat the last event."""
+    last = b.sub(count, I64(1))
+    with loop(b, count, I64(lanes)) as first:
+        events = [b.add(first, I64(lane)) for lane in range(lanes)]
+        yield [b.select(b.icmp_signed("<", event, last), event, last) for event in events]
+
+
+def _rows(
+    b: ir.IRBuilder, array: ir.Value, events: list[ir.Value], width: ir.Value
+) -> list[ir.Value]:
+    return [element_at(b, array, DOUBLE, b.mul(event, width)) for event in events]
+
+
+def _gather(b: ir.IRBuilder, rows: list[ir.Value], column: int) -> ir.Value:
+    return packed(b, [b.load(element_at(b, row, DOUBLE, I64(column)), typ=DOUBLE) for row in rows])
+
+
+def _scatter(b: ir.IRBuilder, rows: list[ir.Value], column: int, value: ir.Value) -> None:
+    for lane, row in enumerate(rows):
+        scalar = b.extract_element(value, I32(lane)) if len(rows) > 1 else value
+        b.store(scalar, element_at(b, row, DOUBLE, I64(column)))
+
+
+def _define_phase_space(module: ir.Module, routine: Routine, lanes: int) -> None:
+    """(random numbers, momenta, events)"""
+    function, b = define(module, "phase_space", [POINTER, POINTER, I64])
+    random, momenta, count = function.args
+    with _events(b, count, lanes) as events:
+        drawn = _rows(b, random, events, I64(len(routine.results) - 8))
+        results = emit(b, routine, real_type(64, lanes), lambda leaf: _gather(b, drawn, leaf[2]))
+        rows = _rows(b, momenta, events, I64(len(results)))
+        for column, value in enumerate(results):
+            _scatter(b, rows, column, value)
+    b.ret_void()
 
 
 class _Emitter:
-    def __init__(self, program: Program, lanes: int) -> None:
-        self.module = ir.Module()
-        self._program = program
-        self._lanes = lanes
-        self._real = vector_type(DOUBLE, lanes)
+    """Its functions take (slots, inputs, parameters); the inputs are the momenta, then alpha_s."""
+
+    def __init__(
+        self, module: ir.Module, program: Program, options: Options, lanes: int, particles: int
+    ) -> None:
+        self._module, self._program, self._options, self._lanes = module, program, options, lanes
+        self._alpha_s = 4 * particles
+        self._stored, self._input = real_type(options.stored_bits, lanes), real_type(64, lanes)
         self._entry = ir.IntType(8 * program.table.itemsize)
-        suffix = f"v{lanes}f64" if lanes > 1 else "f64"
-        self._sqrt, self._copysign = (
-            ir.Function(self.module, ir.FunctionType(self._real, [self._real] * count), name)
-            for name, count in ((f"llvm.sqrt.{suffix}", 1), (f"llvm.copysign.{suffix}", 2))
+
+    def _function(self, name: str, *more: ir.Type) -> tuple[ir.Function, ir.IRBuilder]:
+        function, b = define(
+            self._module, f"{name}_{len(self._module.globals)}", [POINTER] * 3 + list(more)
+        )
+        function.attributes.add("noinline")
+        return function, b
+
+    def _reader(
+        self, b: ir.IRBuilder, slot_of: Callable[[int], ir.Value]
+    ) -> Callable[[Operation], ir.Value]:
+        """`slot_of` gives an operand's slot."""
+        slots, inputs, parameters = b.function.args[:3]
+        bases: dict[int, ir.Value] = {}
+
+        def read(leaf: Operation) -> ir.Value:
+            if leaf[0] == "parameter":
+                return splat(
+                    b,
+                    b.load(element_at(b, parameters, DOUBLE, I64(leaf[1])), typ=DOUBLE),
+                    self._lanes,
+                )
+            if leaf[0] == "alpha_s":
+                return b.load(
+                    element_at(b, inputs, self._input, I64(self._alpha_s)), typ=self._input
+                )
+            array, kind = (inputs, self._input) if leaf[0] == "input" else (slots, self._stored)
+            if leaf[1] not in bases:
+                bases[leaf[1]] = element_at(b, array, kind, slot_of(leaf[1]))
+            return b.load(element_at(b, bases[leaf[1]], kind, I64(leaf[2])), typ=kind)
+
+        return read
+
+    def _store(self, b: ir.IRBuilder, slot: ir.Value, results: list[ir.Value]) -> None:
+        base = element_at(b, b.function.args[0], self._stored, slot)
+        for component, value in enumerate(results):
+            b.store(
+                converted(b, value, self._options.stored_bits),
+                element_at(b, base, self._stored, I64(component)),
+            )
+
+    def _calls(
+        self, b: ir.IRBuilder, routine: Routine, rows: list[Callable[[int], ir.Value]]
+    ) -> None:
+        """One call, or two side by side in a vector of twice the lanes. A row gives a column's slot."""
+        bits, lanes = self._options.bits_of(routine), self._lanes
+        readers = [self._reader(b, lambda operand, row=row: row(operand + 1)) for row in rows]  # type: ignore[misc]
+        if len(rows) == 1:
+            return self._store(b, rows[0](0), emit(b, routine, real_type(bits, lanes), readers[0]))
+
+        def both(leaf: Operation) -> ir.Value:
+            first, second = (converted(b, read(leaf), bits) for read in readers)
+            return shuffle(b, first, second, range(2 * lanes))
+
+        results = emit(b, routine, real_type(bits, 2 * lanes), both)
+        for half, row in enumerate(rows):
+            self._store(
+                b,
+                row(0),
+                [shuffle(b, r, r, range(half * lanes, (half + 1) * lanes)) for r in results],
+            )
+
+    def _together(self, routine: Routine) -> int:
+        """Single precision gains only if it fills the register, so `mixed` sums two at once."""
+        return (
+            2
+            if self._lanes > 1 and self._options.bits_of(routine) < self._options.stored_bits
+            else 1
         )
 
-    def _run_function(self, routine: Routine, number: int) -> ir.Function:
-        """(workspace, rows, calls): call the routine once for each row."""
-        function, b = define(self.module, f"{routine.name}_{number}", [POINTER, POINTER, I64])
-        function.attributes.add("noinline")
-        workspace, rows, calls = function.args
-        width = I64(routine.operands + 1)
-        with loop(b, b.mul(calls, width), width) as start:
-            row = element_at(b, rows, self._entry, start)
-            bases: dict[int, ir.Value] = {}
+    def _looping(self, routine: Routine) -> ir.Function:
+        """(..., rows, calls): call the routine once for each row."""
+        function, b = self._function(routine.name, POINTER, I64)
+        table, calls = function.args[3:]
+        width, together = routine.operands + 1, self._together(routine)
+        end = b.mul(calls, I64(width))
 
-            def address(column: int, component: int) -> ir.Value:
-                if column not in bases:
-                    slot = b.load(element_at(b, row, self._entry, I64(column)), typ=self._entry)
-                    bases[column] = element_at(b, workspace, self._real, b.zext(slot, I64))
-                return element_at(b, bases[column], self._real, I64(component))
+        def row_at(start: ir.Value) -> Callable[[int], ir.Value]:
+            row = element_at(b, table, self._entry, start)
+            return lambda column: b.zext(
+                b.load(element_at(b, row, self._entry, I64(column)), typ=self._entry), I64
+            )
 
-            values: list[ir.Value] = []
-            for kind, *arguments in routine.operations:
-                if kind == "load":
-                    value = b.load(address(arguments[0] + 1, arguments[1]), typ=self._real)
-                elif kind == "const":
-                    value = constant(self._real, arguments[0])
-                else:
-                    value = self._arithmetic(b, kind, [values[i] for i in arguments])
-                values.append(value)
-            for component, result in enumerate(routine.results):
-                b.store(values[result], address(0, component))
+        with loop(b, end, I64(width * together)) as start:
+            starts = [start]
+            if together == 2:  # an odd last row is taken twice
+                second = b.add(start, I64(width))
+                starts.append(b.select(b.icmp_signed("<", second, end), second, start))
+            self._calls(b, routine, list(map(row_at, starts)))
         b.ret_void()
         return function
 
-    def _arithmetic(self, b: ir.IRBuilder, kind: str, operands: list[ir.Value]) -> ir.Value:
-        if kind == "sqrt":
-            return b.call(self._sqrt, operands)
-        if kind == "sign":
-            return b.call(self._copysign, [constant(self._real, 1.0), *operands])
-        if kind == "neg":
-            return b.fneg(*operands, flags=["contract", "nsz"])
-        return getattr(b, _BINARY[kind])(*operands, flags=["contract", "nsz"])
-
-    def _pack(self, b: ir.IRBuilder, scalars: list[ir.Value]) -> ir.Value:
-        if self._lanes == 1:
-            return scalars[0]
-        vector = self._real(ir.Undefined)
-        for lane, scalar in enumerate(scalars):
-            vector = b.insert_element(vector, scalar, I32(lane))
-        return vector
-
-    def define_entry(self, name: str, particles: int) -> None:
-        """(momenta, alpha_s, alpha_s stride, top width, results, events, workspace)"""
-        program = self._program
-        content = bytearray(program.table.tobytes())
-        table = ir.GlobalVariable(self.module, ir.ArrayType(I8, len(content)), "table")
+    def _table_driven(self) -> list[tuple[ir.Function, list[ir.Value]]]:
+        content = bytearray(self._program.table.tobytes())
+        table = ir.GlobalVariable(self._module, ir.ArrayType(I8, len(content)), "table")
         table.initializer, table.global_constant, table.align = table.value_type(content), True, 4
-        table.type = POINTER
-        functions = {r: self._run_function(r, i) for i, r in enumerate(program.routines)}
+        functions = {routine: self._looping(routine) for routine in self._program.routines}
+        return [
+            (
+                functions[run.routine],
+                [table.gep([I64(0), I64(run.start * self._entry.width // 8)]), I64(run.calls)],
+            )
+            for run in self._program.runs
+        ]
 
+    def _inlined(self) -> list[tuple[ir.Function, list[ir.Value]]]:
+        """Every call written out, with its slots as constants."""
+        builders: list[ir.IRBuilder] = []
+        flops = FLOPS_PER_FUNCTION
+        for run in self._program.runs:
+            rows, together = self._program.rows(run), self._together(run.routine)
+            for first in range(0, len(rows), together):
+                if flops >= FLOPS_PER_FUNCTION:
+                    builders.append(self._function("calls")[1])
+                    flops = 0
+                flops += run.routine.flops
+                self._calls(
+                    builders[-1],
+                    run.routine,
+                    [list(map(I64, row)).__getitem__ for row in rows[first : first + together]],
+                )
+        for b in builders:
+            b.ret_void()
+        return [(b.function, []) for b in builders]
+
+    def define_matrix_element(self) -> None:
+        """(momenta, alpha_s, its stride, parameters, results, events, workspace)"""
+        steps = self._inlined() if self._options.inline == "true" else self._table_driven()
         function, b = define(
-            self.module, name, [POINTER, POINTER, I64, DOUBLE, POINTER, I64, POINTER]
+            self._module, "matrix_element", [POINTER, POINTER, I64, POINTER, POINTER, I64, POINTER]
         )
-        momenta, alpha_s, alpha_s_stride, top_width, results, count, workspace = function.args
-
-        def slot(index: int) -> ir.Value:
-            return element_at(b, workspace, self._real, I64(index))
-
-        def gather(array: ir.Value, starts: list[ir.Value], offset: int) -> ir.Value:
-            places = (element_at(b, array, DOUBLE, b.add(start, I64(offset))) for start in starts)
-            return self._pack(b, [b.load(place, typ=DOUBLE) for place in places])
-
-        b.store(self._pack(b, [top_width] * self._lanes), slot(4 * particles + 1))
-        last = b.sub(count, I64(1))
-        with loop(b, count, I64(self._lanes)) as first:
-            # Lanes past the end repeat the last event, so any number of events works.
-            events = [b.add(first, I64(lane)) for lane in range(self._lanes)]
-            events = [b.select(b.icmp_signed("<", event, last), event, last) for event in events]
-            starts = [b.mul(event, I64(4 * particles)) for event in events]
-            for component in range(4 * particles):
-                b.store(gather(momenta, starts, component), slot(component))
-            starts = [b.mul(event, alpha_s_stride) for event in events]
-            b.store(gather(alpha_s, starts, 0), slot(4 * particles))
-            for run in program.runs:
-                rows = element_at(b, table, self._entry, I64(run.start))
-                b.call(functions[run.routine], [workspace, rows, I64(run.calls)])
-            for lane, event in enumerate(events):
-                value = b.load(element_at(b, slot(program.result), DOUBLE, I64(lane)), typ=DOUBLE)
-                b.store(value, element_at(b, results, DOUBLE, event))
+        momenta, alpha_s, alpha_s_stride, parameters, results, count, inputs = function.args
+        slots = element_at(b, inputs, self._input, I64(self._alpha_s + 1))
+        with _events(b, count, self._lanes) as events:
+            rows = _rows(b, momenta, events, I64(self._alpha_s))
+            for column in range(self._alpha_s):
+                b.store(_gather(b, rows, column), element_at(b, inputs, self._input, I64(column)))
+            coupling = _gather(b, _rows(b, alpha_s, events, alpha_s_stride), 0)
+            b.store(coupling, element_at(b, inputs, self._input, I64(self._alpha_s)))
+            for step, arguments in steps:
+                b.call(step, [slots, inputs, parameters, *arguments])
+            result = b.load(
+                element_at(b, slots, self._stored, I64(self._program.result)), typ=self._stored
+            )
+            _scatter(b, _rows(b, results, events, I64(1)), 0, converted(b, result, 64))
         b.ret_void()
 
 
-def build(target: Target, process: str) -> Artefact:
-    parsed = parse_process(process)
-    program = generate(parsed, HELICITIES_PER_BATCH)
-    lanes = target.lanes(64)
-    emitter = _Emitter(program, lanes)
-    emitter.define_entry("matrix_element", len(parsed.pdg_ids))
-    artefact = compile_object([str(emitter.module)], "matrix_element", target)
-    artefact.facts |= program.facts | {"lanes": lanes}
+def build(target: Target, **axes: Any) -> Artefact:
+    options = Options(**axes)
+    process = parse_process(options.process)
+    program = generate(options, HELICITIES_PER_BATCH)
+    require_inlinable(program, options, MOST_INLINED_FLOPS)
+    lanes, particles = target.lanes(options.stored_bits), len(process.pdg_ids)
+    module = ir.Module()
+    _Emitter(module, program, options, lanes, particles).define_matrix_element()
+    _define_phase_space(module, rambo(process.masses), target.lanes(64))
+    artefact = compile_object([str(module)], ["matrix_element", "phase_space"], target)
+    bytes_per_event = 8 * (4 * particles + 1) + program.slots * options.stored_bits // 8
+    artefact.facts |= {
+        "flops_per_event": program.flops,
+        "bytes_per_event": bytes_per_event,
+        "lanes": lanes,
+    }
     return artefact

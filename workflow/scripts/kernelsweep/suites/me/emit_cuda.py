@@ -1,50 +1,64 @@
-"""Build the matrix element for a GPU: the threads of a block share a few events' currents."""
+"""Build the matrix element and its phase space for a GPU."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from kernelsweep.backends.artefact import Artefact
-from kernelsweep.backends.compile_cuda import compile_cubin
+from kernelsweep.backends.compile_cuda import compile_cubin, shared_memory_limit
 from kernelsweep.backends.targets import Target
-from kernelsweep.suites.me.algebra import Routine
+from kernelsweep.suites.me.algebra import LEAVES, Routine
 from kernelsweep.suites.me.kernel_cuda import TABLE
+from kernelsweep.suites.me.options import Options
 from kernelsweep.suites.me.process import parse_process
-from kernelsweep.suites.me.schedule import Program, generate
+from kernelsweep.suites.me.rambo import rambo
+from kernelsweep.suites.me.schedule import Program, generate, require_inlinable
 
 DRIVER = Path(__file__).with_name("driver.cu")
-BLOCK = 128
 WARP = 32
 HELICITIES_PER_BATCH = 16
-SHARED_BYTES = 48 * 1024  # what every GPU gives a block without being asked for more
+MOST_INLINED_FLOPS = 50_000  # about a minute to compile
+PREFERRED_SHARED_BYTES = 48 * 1024  # per block, which leaves room for several on a multiprocessor
+_TYPES = {32: "float", 64: "double"}
 _EXPRESSIONS = {
     "add": "{} + {}",
     "sub": "{} - {}",
     "mul": "{} * {}",
     "div": "{} / {}",
     "neg": "-{}",
-    "sqrt": "sqrt({})",
-    "sign": "copysign(1.0, {})",
+    "sign": "copysign(T(1), {})",
+    "parameter": "event.parameters[{}]",
+    "alpha_s": "event.alpha_s",
+    **{name: f"{name}({{}})" for name in ("sqrt", "log", "sin", "cos")},
 }
 
 
-def _function(routine: Routine, number: int) -> str:
-    lines = [f"ROUTINE {routine.name}_{number}(double* w, const entry* __restrict__ row) {{"]
+def _body(
+    routine: Routine,
+    options: Options,
+    operand: Callable[[str, int, int], str],
+    results: Iterable[str],
+) -> str:
+    """`operand` spells a component of an operand, and `results` the places to assign."""
+    lines = [f"typedef {_TYPES[options.bits_of(routine)]} T;"]
     for position, (kind, *arguments) in enumerate(routine.operations):
-        if kind == "load":
-            expression = f"w[(row[{arguments[0] + 1}] + {arguments[1]}) * LANES]"
+        if kind in ("load", "input"):
+            expression = operand(kind, *arguments)
         elif kind == "const":
             expression = repr(float(arguments[0]))
         else:
-            expression = _EXPRESSIONS[kind].format(*(f"t{i}" for i in arguments))
-        lines.append(f"  const double t{position} = {expression};")
+            expression = _EXPRESSIONS[kind].format(
+                *(a if kind in LEAVES else f"t{a}" for a in arguments)
+            )
+        lines.append(f"const T t{position} = {expression};")
     lines += [
-        f"  w[(row[0] + {i}) * LANES] = t{result};" for i, result in enumerate(routine.results)
+        f"{place} = t{result};" for place, result in zip(results, routine.results, strict=True)
     ]
-    return "\n".join([*lines, "}"])
+    return "{\n  " + "\n  ".join(lines) + "\n}\n"
 
 
-def _runs(program: Program, lanes: int) -> list[str]:
+def _runs(program: Program, lanes: int, block: int) -> Iterable[str]:
     numbers = {routine: number for number, routine in enumerate(program.routines)}
-    rows = []
     for step in program.steps:
         # Each run starts on the warp after the last one's, so that short runs go side by side.
         first_thread = 0
@@ -56,37 +70,93 @@ def _runs(program: Program, lanes: int) -> list[str]:
                 first_thread,
                 int(run is step[-1]),
             )
-            rows.append("{" + ", ".join(map(str, fields)) + "}")
-            first_thread = (first_thread + -(-run.calls * lanes // WARP) * WARP) % BLOCK
-    return rows
+            yield "{" + ", ".join(map(str, fields)) + "}"
+            first_thread = (first_thread + -(-run.calls * lanes // WARP) * WARP) % block
 
 
-def build(target: Target, process: str) -> Artefact:
-    parsed = parse_process(process)
-    program = generate(parsed, HELICITIES_PER_BATCH, odd_sizes=True)
-    fitting = SHARED_BYTES // (8 * program.slots)
-    # Without room in shared memory, four events fill each 32-byte sector of global memory.
-    lanes = min(WARP, 1 << (fitting.bit_length() - 1)) if fitting else 4
-    cases = [
-        f"CASE({number}, {routine.name}_{number}, {routine.operands + 1})"
-        for number, routine in enumerate(program.routines)
+def _table_driven(program: Program, options: Options, lanes: int) -> str:
+    def operand(kind: str, number: int, component: int) -> str:
+        slot = f"row[{number + 1}] + {component}"
+        return f"event.momenta[{slot}]" if kind == "input" else f"w[({slot}) * LANES]"
+
+    source, cases = [], []
+    for number, routine in enumerate(program.routines):
+        name = f"{routine.name}_{number}"
+        results = (f"w[(row[0] + {i}) * LANES]" for i in range(len(routine.results)))
+        source.append(
+            f"ROUTINE {name}(const Event& event, real* w, const entry* __restrict__ row) "
+        )
+        source.append(_body(routine, options, operand, results))
+        cases.append(f"CASE({number}, {name}, {routine.operands + 1})")
+    runs = ", ".join(_runs(program, lanes, options.block))
+    return "".join(source) + f"#define RUNS {runs}\n#define CASES {' '.join(cases)}\n"
+
+
+def _inlined(program: Program, options: Options) -> str:
+    source = [
+        f"ROUTINE all_calls(const Event& event, double& result) {{\nreal w[{program.slots}];\n"
     ]
-    definitions = {
-        "BLOCK": BLOCK,
+    for run in program.runs:
+        for row in program.rows(run):
+
+            def operand(kind: str, number: int, component: int, row: list[int] = row) -> str:
+                return (
+                    f"{'event.momenta' if kind == 'input' else 'w'}[{row[number + 1] + component}]"
+                )
+
+            results = (f"w[{row[0] + i}]" for i in range(len(run.routine.results)))
+            source.append(_body(run.routine, options, operand, results))
+    return "".join(source) + f"result = w[{program.result}];\n}}\n"
+
+
+def build(target: Target, **axes: Any) -> Artefact:
+    options = Options(**axes)
+    process, inline = parse_process(options.process), options.inline == "true"
+    program = generate(options, 1 if inline else HELICITIES_PER_BATCH, odd_sizes=not inline)
+    require_inlinable(program, options, MOST_INLINED_FLOPS)
+    bytes_per_event = program.slots * options.stored_bits // 8
+    in_shared = not inline and bytes_per_event <= shared_memory_limit(target)
+    fitting = max(1, PREFERRED_SHARED_BYTES // bytes_per_event)
+    # Without room in shared memory, the events of a block fill a 32-byte sector of global memory.
+    lanes = min(WARP, 1 << (fitting.bit_length() - 1)) if in_shared else 256 // options.stored_bits
+
+    constants = {
+        "BLOCK": options.block,
         "LANES": lanes,
         "SLOTS": program.slots,
-        "IN_SHARED_MEMORY": int(fitting > 0),
-        "PARTICLES": len(parsed.pdg_ids),
         "RESULT": program.result,
-        "ROUTINE": "__device__ __forceinline__ void",
-        "RUNS": ", ".join(_runs(program, lanes)),
-        "CASES": " ".join(cases),
     }
-    source = [f"#define {name} {value}" for name, value in definitions.items()]
-    source.append(f"typedef unsigned {'short' if program.table.itemsize == 2 else 'int'} entry;")
-    source += [_function(routine, number) for number, routine in enumerate(program.routines)]
-    artefact = compile_cubin("\n".join([*source, DRIVER.read_text()]), target)
+    constants |= {
+        "PARTICLES": len(process.pdg_ids),
+        "INLINE": int(inline),
+        "IN_SHARED_MEMORY": int(in_shared),
+    }
+    declarations, _, kernels = DRIVER.read_text().partition("// ROUTINES\n")
+    phase_space = rambo(process.masses)
+    source = [
+        *(f"#define {name} {value}\n" for name, value in constants.items()),
+        f"typedef {_TYPES[options.stored_bits]} real;\n",
+        f"typedef unsigned {'short' if program.table.itemsize == 2 else 'int'} entry;\n",
+        declarations,
+        _inlined(program, options) if inline else _table_driven(program, options, lanes),
+        "ROUTINE rambo(const double* random, double* momenta) ",
+        _body(
+            phase_space,
+            options,
+            lambda *leaf: f"random[{leaf[2]}]",
+            (f"momenta[{i}]" for i in range(len(phase_space.results))),
+        ),
+        kernels,
+    ]
+    artefact = compile_cubin("".join(source), target)
     artefact.files[TABLE] = program.table.tobytes()
-    scratch = 0 if fitting else lanes * program.slots
-    artefact.facts |= program.facts | {"lanes": lanes, "block": BLOCK, "scratch_per_block": scratch}
+    workspace = 0 if inline else lanes * bytes_per_event
+    artefact.facts |= {
+        "flops_per_event": program.flops,
+        "bytes_per_event": artefact.facts["stack_bytes"] if inline else bytes_per_event,
+        "block": options.block,
+        "shared_bytes": workspace * in_shared,
+        "dynamic_shared_bytes": workspace * in_shared,
+        "scratch_bytes_per_block": workspace * (not in_shared),
+    }
     return artefact

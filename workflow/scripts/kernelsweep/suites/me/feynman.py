@@ -7,7 +7,6 @@ and g_s is applied at the end, so with linear polarisations a current of gluons 
 
 from collections.abc import Sequence
 
-from kernelsweep.suites.me import model
 from kernelsweep.suites.me.algebra import Complex, Real
 
 Momentum = Sequence[Real]  # (E, px, py, pz)
@@ -40,7 +39,7 @@ def polarisation(p: Momentum, state: int) -> Wave:
     return _vector([x * 0, *space])
 
 
-def spinor(p: Momentum, state: int, mass: float, antiparticle: bool) -> Wave:
+def spinor(p: Momentum, state: int, mass: Real, antiparticle: bool) -> Wave:
     """u or v. Only sums over both states are taken, so phases and spin axes are free."""
     energy, x, y, z = p
     zero = Complex.of(x * 0)
@@ -117,21 +116,21 @@ def four_gluons(a: Wave, b: Wave, c: Wave) -> Wave:
     return [b[i] * twice_ac - a[i] * bc - c[i] * ab for i in range(4)]
 
 
-def inverse_denominator(p: Momentum, mass: float, width: Real) -> Complex:
+def inverse_denominator(p: Momentum, mass: Real, width: Real) -> Complex:
     """1 / (p^2 - m^2 + i m width)"""
-    off_shell = (minkowski(_vector(p), _vector(p)).re - mass**2).held()
+    off_shell = (minkowski(_vector(p), _vector(p)).re - mass * mass).held()
     if not mass:
         return Complex.of(off_shell.inverse())
     damping = (width * mass).held()
     return Complex(off_shell, -damping) * (off_shell * off_shell + damping * damping).inverse()
 
 
-def propagate_ket(ket: Wave, p: Momentum, mass: float, inverse: Complex) -> Wave:
+def propagate_ket(ket: Wave, p: Momentum, mass: Real, inverse: Complex) -> Wave:
     slashed = slash_ket(_vector(p), ket)
     return [-(s + k * mass) * inverse for s, k in zip(slashed, ket, strict=True)]
 
 
-def propagate_bar(bar: Wave, p: Momentum, mass: float, inverse: Complex) -> Wave:
+def propagate_bar(bar: Wave, p: Momentum, mass: Real, inverse: Complex) -> Wave:
     slashed = bar_slash(bar, _vector(p))
     return [(s - b * mass) * inverse for s, b in zip(slashed, bar, strict=True)]
 
@@ -141,17 +140,18 @@ def _chiral_halves(spinor: Wave) -> tuple[Wave, Wave]:
 
 
 def neutral_boson(
-    bar: Wave, ket: Wave, p: Momentum, source: model.NeutralCouplings, sink: model.NeutralCouplings
+    bar: Wave, ket: Wave, photon: Complex, z: Complex, source: Sequence[Real], sink: Sequence[Real]
 ) -> Wave:
-    """Photon plus Z from a lepton pair: the vector that a left-handed fermion sees, then a right."""
-    number = p[0].trace.number
-    photon = inverse_denominator(p, 0, number(0)) * (source.photon * sink.photon)
-    z = inverse_denominator(p, model.Z_MASS, number(model.Z_WIDTH)).held()
+    """Photon plus Z from a lepton pair: the vector that a left-handed fermion sees, then a right.
+
+    `photon` and `z` are inverse denominators. Couplings are to the photon, then Z left and right.
+    """
+    photon = (photon * (source[0] * sink[0])).held()
     left, right = (fermion_current(bar, half) for half in _chiral_halves(ket))
     return [
-        from_left * (photon + z * (source.z_left * coupling))
-        + from_right * (photon + z * (source.z_right * coupling))
-        for coupling in (sink.z_left, sink.z_right)
+        from_left * (photon + z * (source[1] * coupling))
+        + from_right * (photon + z * (source[2] * coupling))
+        for coupling in sink[1:]
         for from_left, from_right in zip(left, right, strict=True)
     ]
 

@@ -1,7 +1,7 @@
 """Launch a matrix element that was built for the GPU."""
 
-import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,38 +11,56 @@ from kernelsweep.backends.load_cuda import Device
 
 Array = NDArray[np.float64]
 TABLE = "table.bin"
-BLOCKS_PER_MULTIPROCESSOR = 4
+THREADS_PER_MULTIPROCESSOR = 512
+STREAMING_BLOCK = 128
 
 
 class CudaKernel:
+    """The `launch` methods take arrays on the device, and return without waiting."""
+
     def __init__(self, folder: Path) -> None:
-        self._device = Device()
-        self._facts = read_facts(folder)
-        (self._launch,) = self._device.kernels(folder, "matrix_element").values()
-        self._table = self._device.upload(np.fromfile(folder / TABLE, np.uint8))
-        self._blocks = BLOCKS_PER_MULTIPROCESSOR * self._device.multiprocessors()
-        self._scratch = self._device.empty(self._blocks * self._facts["scratch_per_block"], float)
-
-    def timed(self, momenta: Array, alpha_s: Array, top_width: float) -> tuple[Array, float]:
-        """The matrix elements, and the seconds that they took without transfers."""
-        device = self._device
-        results = device.upload(np.full(len(momenta), np.nan))  # so that a missed event shows
-        arguments = (
-            device.upload(momenta),
-            device.upload(alpha_s),
-            np.int64(alpha_s.size > 1),
-            np.float64(top_width),
-            results,
-            np.int64(len(momenta)),
-            self._table,
-            self._scratch,
+        self.device = Device()
+        self.facts = read_facts(folder)
+        self._kernels = self.device.kernels(
+            folder, "matrix_element", "phase_space", "random_numbers"
         )
-        device.synchronize()
-        start = time.perf_counter()
-        self._launch((self._blocks,), (self._facts["block"],), arguments)
-        device.synchronize()
-        seconds = time.perf_counter() - start
-        return results.get(), seconds
+        self.device.allow_shared_memory(
+            self._kernels["matrix_element"], self.facts["dynamic_shared_bytes"]
+        )
+        self._table = self.device.upload(np.fromfile(folder / TABLE, np.uint8))
+        per_multiprocessor = max(1, THREADS_PER_MULTIPROCESSOR // self.facts["block"])
+        self._blocks = per_multiprocessor * self.device.multiprocessors()
+        self._scratch = self.device.empty(
+            self._blocks * self.facts["scratch_bytes_per_block"], np.uint8
+        )
 
-    def __call__(self, momenta: Array, alpha_s: Array, top_width: float) -> Array:
-        return self.timed(momenta, alpha_s, top_width)[0]
+    def _stream(self, name: str, count: int, *arguments: Any) -> None:
+        self._kernels[name](
+            (-(-count // STREAMING_BLOCK),), (STREAMING_BLOCK,), (*arguments, np.int64(count))
+        )
+
+    def launch_random_numbers(self, random: Any, seed: int) -> None:
+        self._stream("random_numbers", random.size, random, np.uint64(seed))
+
+    def launch_phase_space(self, random: Any, momenta: Any) -> None:
+        self._stream("phase_space", len(random), random, momenta)
+
+    def launch(self, momenta: Any, alpha_s: Any, parameters: Any, results: Any) -> None:
+        counts = np.int64(alpha_s.size > 1), np.int64(len(momenta))
+        arguments = (momenta, alpha_s, parameters, results, *counts, self._table, self._scratch)
+        shared = self.facts["dynamic_shared_bytes"]
+        self._kernels["matrix_element"](
+            (self._blocks,), (self.facts["block"],), arguments, shared_mem=shared
+        )
+
+    def __call__(
+        self, momenta: Array, alpha_s: Array, parameters: Array, out: Array | None = None
+    ) -> Array:
+        results = self.device.upload(np.full(len(momenta), np.nan))  # so that a missed event shows
+        self.launch(
+            self.device.upload(momenta),
+            self.device.upload(alpha_s),
+            self.device.upload(parameters),
+            results,
+        )
+        return results.get(out=out)

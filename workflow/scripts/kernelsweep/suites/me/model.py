@@ -1,7 +1,6 @@
 """Particles and couplings: MadGraph's model `sm` with its default card, but a massless b and tau."""
 
 import math
-from dataclasses import dataclass
 
 ALPHA_S = 0.118
 TOP_MASS, TOP_WIDTH = 173.0, 1.4915  # GeV
@@ -43,17 +42,29 @@ def colours(pdg: int) -> int:
     return 8 if pdg == GLUON else 3 if is_quark(pdg) else 1
 
 
-@dataclass(frozen=True)
-class NeutralCouplings:
-    photon: float
-    z_left: float
-    z_right: float
+def family(pdg: int) -> str:
+    """Fermions of one family couple alike to the photon and the Z."""
+    return "lepton" if is_lepton(pdg) else "down" if pdg % 2 else "up"
 
 
-def neutral_couplings(pdg: int) -> NeutralCouplings:
-    if is_lepton(pdg):
-        charge, isospin = -1.0, -0.5
-    else:
-        charge, isospin = (-1 / 3, -0.5) if pdg % 2 else (2 / 3, 0.5)
+def _couplings(charge: float, isospin: float) -> tuple[float, float, float]:
     z = _E / math.sqrt(_SIN2 * (1 - _SIN2))
-    return NeutralCouplings(_E * charge, z * (isospin - charge * _SIN2), -z * charge * _SIN2)
+    return _E * charge, z * (isospin - charge * _SIN2), -z * charge * _SIN2
+
+
+COUPLINGS = ("photon", "z_left", "z_right")
+PARAMETERS = {
+    "top_mass": TOP_MASS,
+    "top_width": TOP_WIDTH,
+    "z_mass": Z_MASS,
+    "z_width": Z_WIDTH,
+} | {
+    f"{name}_{coupling}": value
+    for name, numbers in {"lepton": (-1, -0.5), "down": (-1 / 3, -0.5), "up": (2 / 3, 0.5)}.items()
+    for coupling, value in zip(COUPLINGS, _couplings(*numbers), strict=True)
+}
+
+
+def parameters(top_width: float = TOP_WIDTH) -> list[float]:
+    """As a kernel reads them at run time."""
+    return list((PARAMETERS | {"top_width": float(top_width)}).values())

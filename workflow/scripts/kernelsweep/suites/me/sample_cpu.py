@@ -3,19 +3,37 @@
 import time
 from pathlib import Path
 
+import numpy as np
+
+from kernelsweep.backends.team import Team
 from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.me import model
-from kernelsweep.suites.me.check import ALPHA_S
-from kernelsweep.suites.me.kernel_cpu import Array, CpuKernel
+from kernelsweep.suites.me.check import ALPHA_S, PARAMETERS, Checker
+from kernelsweep.suites.me.kernel_cpu import CpuKernel
+from kernelsweep.suites.me.process import parse_process
 from kernelsweep.suites.me.timing import time_batches
 
 
-def sample(builds: dict[str, Path], seed: int, process: str, events: int) -> Timings:
-    kernel = CpuKernel(builds["kernel"])
-
-    def timed(momenta: Array) -> tuple[Array, float]:
-        start = time.perf_counter()
-        results = kernel(momenta, ALPHA_S, model.TOP_WIDTH)
-        return results, time.perf_counter() - start
-
-    return time_batches(timed, builds, seed, process, events)
+def sample(
+    builds: dict[str, Path], seed: int, process: str, precision: str, events: int, threads: int
+) -> Timings:
+    start = time.perf_counter()
+    kernel, team = CpuKernel(builds["kernel"]), Team(threads, pinned=True)
+    startup_s = time.perf_counter() - start
+    parsed = parse_process(process)
+    random = np.empty((events, 4 * len(parsed.pdg_ids) - 8))
+    momenta, results = np.empty((events, len(parsed.pdg_ids), 4)), np.empty(events)
+    parts = team.split(events, multiple_of=kernel.facts["lanes"])
+    generators = {part.start: np.random.default_rng([seed, part.start]) for part in parts}
+    phases = {
+        "random_numbers": lambda: team.each(
+            parts, lambda part: generators[part.start].random(out=random[part])
+        ),
+        "phase_space": lambda: team.each(
+            parts, lambda part: kernel.phase_space(random[part], momenta[part])
+        ),
+        "me": lambda: team.each(
+            parts, lambda part: kernel(momenta[part], ALPHA_S, PARAMETERS, results[part])
+        ),
+    }
+    check = Checker(kernel, parsed, precision, builds)
+    return time_batches(phases, momenta, results, check, startup_s, kernel.facts["flops_per_event"])

@@ -1,20 +1,42 @@
-"""One sample of the matrix elements on a GPU."""
+"""One sample of the matrix elements on a GPU. As in cudacpp, events are made there and copied back."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.me import model
-from kernelsweep.suites.me.check import ALPHA_S
+from kernelsweep.suites.me.check import ALPHA_S, PARAMETERS, Checker
 from kernelsweep.suites.me.kernel_cuda import CudaKernel
+from kernelsweep.suites.me.process import parse_process
 from kernelsweep.suites.me.timing import time_batches
 
 
-def sample(builds: dict[str, Path], seed: int, process: str, events: int) -> Timings:
+def sample(
+    builds: dict[str, Path], seed: int, process: str, precision: str, events: int
+) -> Timings:
+    start = time.perf_counter()
     kernel = CudaKernel(builds["kernel"])
-    return time_batches(
-        lambda momenta: kernel.timed(momenta, ALPHA_S, model.TOP_WIDTH),
-        builds,
-        seed,
-        process,
-        events,
-    )
+    device = kernel.device
+    device.synchronize()
+    startup_s = time.perf_counter() - start
+    parsed = parse_process(process)
+    momenta, results = np.empty((events, len(parsed.pdg_ids), 4)), np.full(events, np.nan)
+    random = device.empty((events, 4 * len(parsed.pdg_ids) - 8), float)
+    their_momenta, their_results = device.empty(momenta.shape, float), device.upload(results)
+    constants = device.upload(ALPHA_S), device.upload(PARAMETERS)
+
+    def waited(launch: Callable[[], object]) -> Callable[[], object]:
+        return lambda: (launch(), device.synchronize())  # type: ignore[func-returns-value]
+
+    phases = {
+        "random_numbers": waited(lambda: kernel.launch_random_numbers(random, seed)),
+        "phase_space": waited(lambda: kernel.launch_phase_space(random, their_momenta)),
+        "me": waited(lambda: kernel.launch(their_momenta, *constants, their_results)),
+        "transfer": waited(
+            lambda: (their_momenta.get(out=momenta), their_results.get(out=results))
+        ),
+    }
+    check = Checker(kernel, parsed, precision, builds)
+    return time_batches(phases, momenta, results, check, startup_s, kernel.facts["flops_per_event"])

@@ -12,10 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelsweep.backends.targets import Unavailable
 from kernelsweep.suites.me.algebra import Routine
 from kernelsweep.suites.me.calls import CallGraph, Value
-from kernelsweep.suites.me.process import Process
+from kernelsweep.suites.me.options import Options
+from kernelsweep.suites.me.process import parse_process
 from kernelsweep.suites.me.recursion import Currents, Recursion
+from kernelsweep.suites.me.routines import Routines
 
 QUARK_WEIGHTS = (1, 2, 4)
 
@@ -33,7 +36,7 @@ class Run:
 class Program:
     steps: list[list[Run]]  # the calls within a step are independent of each other
     table: NDArray[np.uint16] | NDArray[np.uint32]
-    slots: int  # real numbers per event in the workspace, which starts with the input
+    slots: int  # real numbers per event in the workspace
     result: int
 
     @property
@@ -45,12 +48,19 @@ class Program:
         return list(dict.fromkeys(run.routine for run in self.runs))
 
     @property
-    def facts(self) -> dict[str, int]:
-        flops = {routine: routine.flops for routine in self.routines}
-        return {
-            "flops_per_event": sum(flops[run.routine] * run.calls for run in self.runs),
-            "slots_per_event": self.slots,
-        }
+    def flops(self) -> int:
+        return sum(run.routine.flops * run.calls for run in self.runs)
+
+    def rows(self, run: Run) -> list[list[int]]:
+        width = run.routine.operands + 1
+        return self.table[run.start : run.start + run.calls * width].reshape(-1, width).tolist()
+
+
+def require_inlinable(program: Program, options: Options, most_flops: int) -> None:
+    if options.inline == "true" and program.flops > most_flops:
+        raise Unavailable(
+            f"too large to compile inline: {program.flops:,} operations, and the limit is {most_flops:,}"
+        )
 
 
 def _rough_cost(amplitudes: Currents) -> int:
@@ -91,13 +101,14 @@ def _levels(targets: Iterable[Value], done: set[Value]) -> list[list[Value]]:
     return [levels[level] for level in sorted(levels)]
 
 
-def generate(process: Process, helicities_per_batch: int, odd_sizes: bool = False) -> Program:
+def generate(options: Options, helicities_per_batch: int, odd_sizes: bool = False) -> Program:
     """Small batches keep the workspace in cache; large ones give a GPU more calls at once.
 
     With `odd_sizes`, neighbouring values start in different banks of a GPU's shared memory.
     """
+    process = parse_process(options.process)
     amplitudes = min((Recursion(process, w).amplitudes() for w in QUARK_WEIGHTS), key=_rough_cost)
-    graph = CallGraph(process, amplitudes)
+    graph = CallGraph(process, amplitudes, Routines(options.order, options.parameters))
     squares = [pair for pair in graph.squares if pair]
     done = {graph.input}
     levels = []
@@ -119,7 +130,7 @@ def generate(process: Process, helicities_per_batch: int, odd_sizes: bool = Fals
     def size(value: Value) -> int:
         return sum(value.shape) | odd_sizes
 
-    slot, slots = {graph.input: 0}, graph.input_size
+    slot, slots = {graph.input: 0}, 0
     free: defaultdict[int, list[int]] = defaultdict(list)
     steps = []
     table: list[int] = []

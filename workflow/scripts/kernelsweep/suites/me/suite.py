@@ -1,9 +1,10 @@
 """The `me` suite's axes and metrics."""
 
+import re
 from typing import Any
 
 from kernelsweep.backends.probe import Hardware
-from kernelsweep.backends.targets import BACKENDS
+from kernelsweep.backends.targets import BACKENDS, Unavailable
 from kernelsweep.logs.metric import Metric
 from kernelsweep.logs.reading import Reading
 from kernelsweep.suites.interface import (
@@ -13,47 +14,87 @@ from kernelsweep.suites.interface import (
     Suite,
     one_of,
     require_memory,
+    warp_multiple,
     whole_number,
+    yes_or_no,
 )
+from kernelsweep.suites.me.options import PRECISIONS, Options
 from kernelsweep.suites.me.process import parse_process
 from kernelsweep.suites.me.reference import reference_file
+from kernelsweep.wording import nearest
 
-# By the number of particles: a batch that takes scalar code 10 to 100 ms.
-_EVENTS = {4: 32768, 5: 8192, 6: 1024}
+# By the number of particles: a batch that takes scalar code 20 to 200 ms.
+_EVENTS = {4: 65536, 5: 16384, 6: 2048}
+_CODE_AXES = ("process", "precision", "order", "inline", "parameters")
 
 
-def _process(text: str) -> str:
+def process_axis(text: str) -> str:
     try:
         return str(parse_process(text))
     except ValueError as error:
         raise ValueError(f"The process cannot be computed: {error}.") from None
 
 
+def _order(text: str) -> str:
+    order = re.sub(r"[_ ]", "-", text.lower())
+    if not re.fullmatch(r"numbered|first-use|shuffle-\d+", order):
+        raise ValueError(nearest(text, ["numbered", "first-use", "shuffle-1", "shuffle-2"]))
+    return order
+
+
 def _default_events(cell: Any) -> int:
-    return _EVENTS.get(len(parse_process(cell["process"]).pdg_ids), 128)
+    return _EVENTS.get(len(parse_process(cell["process"]).pdg_ids), 256)
 
 
 def _recipe(cell: Any, hardware: Hardware) -> Recipe:
     process, backend = parse_process(cell["process"]), cell["backend"]
-    input_bytes = cell["events"] * len(process.pdg_ids) * 32
-    require_memory(2 * input_bytes, hardware.memory_bytes, "this machine")
-    side = "cuda" if backend == "cuda" else "cpu"
-    if side == "cuda" and hardware.gpu:
-        require_memory(2 * input_bytes, hardware.gpu.memory_bytes, hardware.gpu.name)
-    options = {"process": cell["process"]}
-    builds = {"kernel": Build(f"kernelsweep.suites.me.emit_{side}", backend, options)}
-    if reference_file(process) is None:
-        builds["scalar"] = Build("kernelsweep.suites.me.emit_cpu", "none", options)
-    sampler = f"kernelsweep.suites.me.sample_{side}"
-    return Recipe(sampler, options | {"events": cell["events"]}, backend, builds)
+    needed = cell["events"] * len(process.pdg_ids) * 64
+    require_memory(needed, hardware.memory_bytes, "this machine")
+    code = {axis: cell[axis] for axis in _CODE_AXES}
+    options = {axis: cell[axis] for axis in ("process", "precision", "events")}
+    if backend == "cuda":
+        if cell["threads"] > 1:
+            raise Unavailable("`threads` is for CPUs; a GPU has `block`")
+        if hardware.gpu:
+            require_memory(needed, hardware.gpu.memory_bytes, hardware.gpu.name)
+        side, code = "cuda", code | {"block": cell["block"]}
+    else:
+        side, options = "cpu", options | {"threads": cell["threads"]}
+    builds = {"kernel": Build(f"kernelsweep.suites.me.emit_{side}", backend, code)}
+    if reference_file(process) is None or cell["precision"] != "double":
+        plain = {axis: getattr(Options(cell["process"]), axis) for axis in _CODE_AXES}
+        builds["scalar"] = Build("kernelsweep.suites.me.emit_cpu", "none", plain)
+    return Recipe(f"kernelsweep.suites.me.sample_{side}", options, backend, builds, cell["threads"])
 
 
 SUITE = Suite(
     axes={
-        "process": Axis(_process, "g g > t t~ g g"),
+        "process": Axis(process_axis, "g g > t t~ g g"),
         "backend": Axis(one_of(*BACKENDS), "native"),
+        "precision": Axis(one_of(*PRECISIONS), Options.precision),
+        "order": Axis(_order, Options.order),
+        "inline": Axis(yes_or_no, Options.inline),
+        "parameters": Axis(one_of("runtime", "compiled"), Options.parameters),
+        "threads": Axis(whole_number(1, 1024), 1),
+        "block": Axis(warp_multiple, Options.block),
         "events": Axis(whole_number(1, 2**30), _default_events),
     },
-    reading=Reading([Metric("throughput", "1/s", "higher", rate_of="me"), Metric("me", "s")]),
+    reading=Reading(
+        [
+            Metric("throughput", "1/s", "higher", rate_of="me"),
+            Metric("throughput_with_phase_space", "1/s", better=None),
+            Metric("throughput_with_random_numbers", "1/s", "higher", rate_of="total"),
+            Metric("total", "s"),
+            Metric("random_numbers", "s", phase_of="total"),
+            Metric("phase_space", "s", phase_of="total"),
+            Metric("me", "s", phase_of="total"),
+            Metric("transfer", "s", phase_of="total"),
+            Metric("startup", "s", better=None),
+            Metric("operations_per_event", "", better=None),
+            Metric("gflops", "", better=None),
+            Metric("median_error", "", better=None),
+            Metric("largest_error", "", better=None),
+        ]
+    ),
     recipe=_recipe,
 )

@@ -1,38 +1,41 @@
-"""Time a matrix element on a batch of events, whichever backend computes it."""
+"""Time the phases of a batch of events, whichever backend computes them."""
 
-from collections.abc import Callable
-from pathlib import Path
-
-import numpy as np
+import time
+from collections.abc import Callable, Mapping
 
 from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.me.check import known_events
+from kernelsweep.suites.me.check import Checker
 from kernelsweep.suites.me.kernel_cpu import Array
-from kernelsweep.suites.me.process import parse_process
-from kernelsweep.suites.me.rambo import random_events
 
 REPEATS = 3
-DISTINCT_EVENTS = 4096  # larger batches repeat them: the kernel has no branch that could notice
 
 
 def time_batches(
-    timed: Callable[[Array], tuple[Array, float]],
-    builds: dict[str, Path],
-    seed: int,
-    process: str,
-    events: int,
+    phases: Mapping[str, Callable[[], object]],
+    momenta: Array,
+    results: Array,
+    check: Checker,
+    startup_s: float,
+    flops: int,
 ) -> Timings:
-    """`timed` takes momenta and returns their matrix elements and the seconds spent on them."""
-    parsed = parse_process(process)
-    known = known_events(parsed, builds)
-    distinct = random_events(parsed.masses, min(events, DISTINCT_EVENTS), seed)
-    momenta = np.resize(distinct, (events, *distinct.shape[1:]))
-    places = known.places(events)
-    momenta[places] = known.momenta[: len(places)]
-
-    repeats = []
+    """The phases, in order, fill `momenta` and `results`. Each returns when its work is done."""
+    events, repeats = len(results), []
     for _ in range(1 + REPEATS):
-        results, seconds = timed(momenta)
-        known.check(results)
-        repeats.append({"throughput": events / seconds, "me": seconds})
-    return Timings(known.source, repeats[1:])  # the first warmed up
+        results[:] = 0
+        seconds = {}
+        first = time.perf_counter()
+        for name, phase in phases.items():
+            start = time.perf_counter()
+            phase()
+            seconds[name] = time.perf_counter() - start
+        total = time.perf_counter() - first
+        rates = {
+            "throughput": events / seconds["me"],
+            "throughput_with_phase_space": events
+            / (sum(seconds.values()) - seconds["random_numbers"]),
+            "throughput_with_random_numbers": events / total,
+            "gflops": events * flops / seconds["me"] / 1e9,
+        }
+        fixed = {"total": total, "startup": startup_s, "operations_per_event": flops}
+        repeats.append(seconds | rates | fixed | check(momenta, results))
+    return Timings(check.source, repeats[1:])  # the first warmed up

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
-from kernelsweep.backends.load_cpu import NativeFunction, aligned_empty
+from kernelsweep.backends.load_cpu import NativeLibrary, aligned_empty
 from kernelsweep.measure.sample import Timings, WrongAnswer
 from kernelsweep.suites.overhead import layout
 
@@ -30,13 +30,16 @@ def sample(builds: dict[str, Path], seed: int, threads: int) -> Timings:
     # The object file calls numba's runtime and thread pool, which these two start.
     cpu_target.target_context.refresh()
     numba.set_num_threads(threads)
-    workload = NativeFunction(builds["kernel"], c_void_p, c_void_p, c_int64, c_int64, c_int64)
-    locations = workload.facts["regions"]
+    library = NativeLibrary(builds["kernel"])
+    workload = library.function(
+        library.facts["entries"][0], c_void_p, c_void_p, c_int64, c_int64, c_int64
+    )
+    locations = library.facts["regions"]
     stamps = aligned_empty(threads * layout.STAMPS_PER_THREAD, np.int64)
     for instances in (2, INSTANCES):  # the first run warms up
         sums = np.zeros((len(locations), layout.SUMS_PER_REGION), np.int64)
         start = time.perf_counter()
-        workload.call(stamps.ctypes.data, sums.ctypes.data, threads, instances, STEPS)
+        workload(stamps.ctypes.data, sums.ctypes.data, threads, instances, STEPS)
         wall = time.perf_counter() - start
 
     regions = []

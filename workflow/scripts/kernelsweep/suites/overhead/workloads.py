@@ -78,7 +78,7 @@ def _location(region: Any) -> str:
 def build(target: Target, workload: str) -> Artefact:
     function, regions = WORKLOADS[workload]
     pointer = types.CPointer(int64)
-    source, entry = numba_ir(function, pointer, pointer, int64, int64, int64)
-    artefact = compile_object([source], entry, target)
+    source = numba_ir(function, pointer, pointer, int64, int64, int64)
+    artefact = compile_object([source], [workload], target)
     artefact.facts["regions"] = {region.__name__: _location(region) for region in regions}
     return artefact

@@ -61,8 +61,8 @@ def build(target: Target, key_bits: int = 32) -> Artefact:
             merge(scratch, total, total - 2, False)
         transpose(scratch, keys, 1 << total, 0, 0)
 
-    driver, entry = numba_ir(sort, int64, int64, int64)
+    driver = numba_ir(sort, int64, int64, int64)
     passes = Passes(lanes, near_steps, key_bits)
-    artefact = compile_object([driver, str(passes.module)], entry, target)
+    artefact = compile_object([driver, str(passes.module)], ["sort"], target)
     artefact.facts["fewest_keys"] = lanes * max(lanes, 1 << near_steps)
     return artefact

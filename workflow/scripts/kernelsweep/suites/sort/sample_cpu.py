@@ -7,24 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from kernelsweep.backends.load_cpu import NativeFunction, aligned_empty
+from kernelsweep.backends.load_cpu import NativeLibrary, aligned_empty
 from kernelsweep.measure.sample import Timings
 from kernelsweep.suites.sort.timing import Keys, time_sorts
 
 
 def fused_sorter(folder: Path, count: int) -> Callable[[Keys], None]:
     """A function that sorts this many contiguous keys in place."""
-    function = NativeFunction(folder, c_int64, c_int64, c_int64)
-    log2n = (max(count, function.facts["fewest_keys"]) - 1).bit_length()
+    library = NativeLibrary(folder)
+    function = library.function("sort", c_int64, c_int64, c_int64)
+    log2n = (max(count, library.facts["fewest_keys"]) - 1).bit_length()
     scratch = aligned_empty(2**log2n, np.int32)
 
     def sort(keys: Keys) -> None:
         if count == len(scratch):
-            function.call(keys.ctypes.data, scratch.ctypes.data, log2n)
+            function(keys.ctypes.data, scratch.ctypes.data, log2n)
         else:
             padded = np.full(len(scratch), np.iinfo(np.int32).max, np.int32)
             padded[:count] = keys
-            function.call(padded.ctypes.data, scratch.ctypes.data, log2n)
+            function(padded.ctypes.data, scratch.ctypes.data, log2n)
             keys[:] = padded[:count]
 
     return sort

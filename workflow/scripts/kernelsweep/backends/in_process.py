@@ -1,0 +1,36 @@
+"""Builds for the library functions, which last as long as the process."""
+
+import functools
+import importlib
+import importlib.util
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.backends.probe import probe_hardware
+from kernelsweep.backends.targets import BACKENDS, Unavailable, target_for
+from kernelsweep.wording import nearest
+
+_folders: list[tempfile.TemporaryDirectory[str]] = []
+
+
+def choice(name: str, given: str, valid: Sequence[str]) -> str:
+    if str(given).lower() not in valid:
+        raise ValueError(f"there is no {name} {given!r}. {nearest(str(given), valid)}")
+    return given.lower()
+
+
+@functools.cache
+def built(builder: str, backend: str, **options: Any) -> Path:
+    """Raises Unavailable if this machine lacks the backend."""
+    target = target_for(
+        choice("backend", backend, BACKENDS), probe_hardware(with_gpu=backend == "cuda")
+    )
+    if backend == "cuda" and not importlib.util.find_spec("cupy"):
+        raise Unavailable("CuPy is not installed; install the extra cuda12 or cuda13")
+    _folders.append(tempfile.TemporaryDirectory(prefix="kernelsweep-"))
+    importlib.import_module(builder).build(target, **options).save(
+        folder := Path(_folders[-1].name)
+    )
+    return folder
