@@ -1,8 +1,8 @@
 // Runs CUDA source on the CPU, to check its logic. It says nothing about speed, the memory model
 // or races between blocks.
 //
-// Blocks run in turn. Each thread is a fiber that runs to its next barrier, in a freshly shuffled
-// order, so that a missing __syncthreads gives a wrong answer.
+// Blocks run in turn. Each thread is a fiber, and each warp runs to its next barrier, in a freshly
+// shuffled order, so that a missing __syncthreads gives a wrong answer.
 #include <ucontext.h>
 
 #include <algorithm>
@@ -21,7 +21,7 @@
 #define __shared__ static
 #define DYNAMIC_SHARED(type, name) type* name = static_cast<type*>(emulator::dynamic_shared)
 
-using std::copysign, std::sqrt;
+using std::copysign, std::max, std::min, std::sqrt;
 
 struct Dim { unsigned x; };
 static Dim threadIdx, blockIdx, blockDim, gridDim;
@@ -29,7 +29,8 @@ static Dim threadIdx, blockIdx, blockDim, gridDim;
 namespace emulator {
 constexpr size_t kStackBytes = 128 * 1024;
 static ucontext_t scheduler, fibers[1024];
-static bool finished[1024];
+enum State { WARP, BARRIER, FINISHED };
+static State states[1024];
 static char stacks[1024][kStackBytes];
 static std::function<void()> body;
 static void* dynamic_shared;
@@ -37,28 +38,48 @@ static std::mt19937 chance(1);
 
 static void start() {
   body();
-  finished[threadIdx.x] = true;
+  states[threadIdx.x] = FINISHED;
 }
 
-// Returns false if some threads left while others waited at a barrier.
+static void wait_for(State state) {
+  states[threadIdx.x] = state;
+  swapcontext(&fibers[threadIdx.x], &scheduler);
+}
+
+// Returns false if the threads of a warp or of the block disagree on where to wait.
 static bool run_block() {
-  std::vector<unsigned> order(blockDim.x);
-  std::iota(order.begin(), order.end(), 0);
-  for (unsigned t : order) {
+  std::vector<unsigned> warps((blockDim.x + 31) / 32), lanes;
+  std::iota(warps.begin(), warps.end(), 0);
+  for (unsigned t = 0; t < blockDim.x; ++t) {
     getcontext(&fibers[t]);
     fibers[t].uc_stack = {stacks[t], 0, kStackBytes};
     fibers[t].uc_link = &scheduler;
     makecontext(&fibers[t], start, 0);
-    finished[t] = false;
   }
   for (;;) {
-    std::shuffle(order.begin(), order.end(), chance);
-    for (unsigned t : order) {
-      threadIdx.x = t;
-      swapcontext(&scheduler, &fibers[t]);
+    std::shuffle(warps.begin(), warps.end(), chance);
+    for (unsigned warp : warps) {
+      lanes.resize(std::min(32u, blockDim.x - 32 * warp));
+      std::iota(lanes.begin(), lanes.end(), 32 * warp);
+      do {
+        std::shuffle(lanes.begin(), lanes.end(), chance);
+        for (unsigned t : lanes) threadIdx.x = t, swapcontext(&scheduler, &fibers[t]);
+        for (unsigned t : lanes)
+          if (states[t] != states[lanes[0]]) return false;
+      } while (states[lanes[0]] == WARP);
     }
-    if (unsigned done = std::count(finished, finished + blockDim.x, true)) return done == blockDim.x;
+    if (unsigned done = std::count(states, states + blockDim.x, FINISHED)) return done == blockDim.x;
   }
+}
+
+template <class T>
+T from_thread(T value, unsigned thread) {
+  static T published[1024];
+  published[threadIdx.x] = value;
+  wait_for(WARP);
+  value = published[thread];
+  wait_for(WARP);
+  return value;
 }
 
 template <class... A, size_t... I>
@@ -81,7 +102,24 @@ const char* launch(void (*kernel)(A...), unsigned blocks, unsigned threads, int 
 }
 }  // namespace emulator
 
-static void __syncthreads() { swapcontext(&emulator::fibers[threadIdx.x], &emulator::scheduler); }
+static void __syncthreads() { emulator::wait_for(emulator::BARRIER); }
+static int __syncthreads_or(int value) {
+  static int values[1024];
+  values[threadIdx.x] = value;
+  __syncthreads();
+  value = std::any_of(values, values + blockDim.x, [](int v) { return v; });
+  __syncthreads();
+  return value;
+}
+template <class T> T __shfl_xor_sync(unsigned, T value, int mask) { return emulator::from_thread(value, threadIdx.x ^ mask); }
+template <class T> T __shfl_up_sync(unsigned, T value, unsigned by) {
+  return emulator::from_thread(value, threadIdx.x % 32 < by ? threadIdx.x : threadIdx.x - by);
+}
+template <class T> T atomicAdd(T* at, T value) { return std::exchange(*at, *at + value); }
+template <class T> T atomicMin(T* at, T value) { return std::exchange(*at, min(*at, value)); }
+template <class T> T atomicMax(T* at, T value) { return std::exchange(*at, max(*at, value)); }
+static int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+static int __clzll(unsigned long long x) { return x ? __builtin_clzll(x) : 64; }
 
 #define LAUNCHER(kernel)                                                               \
   extern "C" const char* launch_##kernel(unsigned blocks, unsigned threads, int count, \

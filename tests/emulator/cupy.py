@@ -1,5 +1,6 @@
 """Stands in for CuPy in tests: runs the source beside a cubin on the CPU, through cuda.h."""
 
+import copy
 import ctypes
 import re
 import subprocess
@@ -20,6 +21,12 @@ class ndarray:
 
     def __len__(self):
         return len(self._data)
+
+    def __getitem__(self, part):
+        view = copy.copy(self)
+        view._data = self._data[part]
+        view.size = view._data.size
+        return view
 
     def set(self, array):
         assert (array.shape, array.dtype) == (self._data.shape, self._data.dtype)
@@ -43,9 +50,13 @@ empty = ndarray
 
 
 def asarray(array):
-    copy = ndarray(array.shape, array.dtype)
-    copy.set(array)
-    return copy
+    result = ndarray(array.shape, array.dtype)
+    result.set(array)
+    return result
+
+
+def copyto(destination, source):
+    destination.set(source.get())
 
 
 class RawModule:
@@ -58,7 +69,16 @@ class RawModule:
             header = Path(__file__).with_name("cuda.h")
             text = f'#include "{header}"\n{source.read_text()}\n'
             text += "".join(f"LAUNCHER({name})\n" for name in self._names)
-            flags = ["-std=c++17", "-O0", "-shared", "-fPIC", "-fno-gnu-unique", "-x", "c++", "-"]
+            flags = [
+                "-std=c++17",
+                "-O0" if len(text) > 50_000 else "-O1",
+                "-shared",
+                "-fPIC",
+                "-fno-gnu-unique",
+                "-x",
+                "c++",
+                "-",
+            ]
             subprocess.run(["g++", *flags, "-o", library], input=text, text=True, check=True)
         self._library = ctypes.CDLL(str(library))
 
@@ -95,5 +115,8 @@ class RawModule:
 
 
 cuda = SimpleNamespace(
-    Device=lambda: SimpleNamespace(synchronize=lambda: None, attributes={"MultiProcessorCount": 1})
+    Device=lambda: SimpleNamespace(
+        synchronize=lambda: None, attributes={"MultiProcessorCount": 1}, mem_info=(2**26, 2**30)
+    ),
+    alloc_pinned_memory=bytearray,
 )

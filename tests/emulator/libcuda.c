@@ -2,6 +2,7 @@
 #include <string.h>
 
 int cuInit(unsigned flags) { return 0; }
+int cuDevicePrimaryCtxReset_v2(int device) { return 0; }
 int cuDeviceGet(int* device, int ordinal) { return *device = ordinal; }
 int cuDeviceGetName(char* name, int size, int device) { return !strncpy(name, "Emulated GPU", size); }
 int cuDeviceGetPCIBusId(char* id, int size, int device) { return !strncpy(id, "0000:01:00.0", size); }

@@ -4,7 +4,10 @@ import importlib
 from typing import Any
 
 # Imported on first use: every job and every sample imports this package, and most need neither.
-_LIBRARY = {"matrix_element": "kernelsweep.suites.me.library"}
+_LIBRARY = {
+    "matrix_element": "kernelsweep.suites.me.library",
+    "sort": "kernelsweep.suites.sort.library",
+}
 __all__ = list(_LIBRARY)
 
 

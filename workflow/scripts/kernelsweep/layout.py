@@ -11,10 +11,20 @@ BUILDS = RESULTS / "builds"
 PARSED = RESULTS / "parsed"
 TABLES = RESULTS / "tables"
 FIGURES = RESULTS / "figures"
+EVENTS = RESULTS / "events"
 REPORT = RESULTS / "report.html"
 WORK = RESULTS / "work"  # a folder per run, with its requests, receipts and logs
 OUTCOME = WORK / "outcome.json"  # what the tables and the report now show
-TABLE_NAMES = ("samples", "cells", "comparisons", "regions", "builds", "history")
+TABLE_NAMES = (
+    "samples",
+    "cells",
+    "comparisons",
+    "regions",
+    "builds",
+    "history",
+    "phases",
+    "amdahl",
+)
 
 
 def slug(name: str) -> str:

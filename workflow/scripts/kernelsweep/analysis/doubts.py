@@ -9,6 +9,14 @@ from kernelsweep.logs.attempt import CellValues
 BUSY_CPUS, BUSY_SHARE = 0.25, 0.05  # other work above both of these is worth a word
 SHORTEST_S = 0.5  # the kernel counts CPU time in ticks of 10 ms
 CLOCK_SPREAD = 0.03
+WORK = "events"  # the metric that says how much a run did
+UNEQUAL = 0.01
+
+
+def _kernel_events(cell: CellValues) -> int:
+    return max(
+        (cell.events.get(metric.name, 0) for metric in cell.metrics if metric.kernel), default=0
+    )
 
 
 def doubts(cells: Sequence[CellValues], comparisons: Sequence[Comparison], cpus: int) -> list[str]:
@@ -28,6 +36,10 @@ def doubts(cells: Sequence[CellValues], comparisons: Sequence[Comparison], cpus:
         found.append(f"the GPU's clock moved between {min(clocks)} and {max(clocks)} MHz")
     if any(recorded("gpu_throttled")):
         found.append("the GPU was throttled for power or heat")
+    work = {cell.values[WORK][0] for cell in cells if WORK in cell.values}
+    work = work or {events for cell in cells if (events := _kernel_events(cell))}
+    if work and min(work) < (1 - UNEQUAL) * max(work):
+        found.append(f"the runs did unequal work, from {min(work):,.0f} to {max(work):,.0f} events")
     for comparison in comparisons:
         if (
             comparison.is_headline

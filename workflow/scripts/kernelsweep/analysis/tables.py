@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis import history, phases, regions
+from kernelsweep.analysis import breakdown, history, phases, regions
 from kernelsweep.analysis.doubts import doubts
 from kernelsweep.analysis.machines import describe
 from kernelsweep.analysis.results import About, BenchmarkResults, GroupResults
@@ -31,6 +31,8 @@ COLUMNS = {
     "regions": regions.COLUMNS,
     "builds": (*BUILD_FACTS, "code_sha256"),
     "history": history.COLUMNS,
+    "phases": breakdown.COLUMNS,
+    "amdahl": breakdown.AMDAHL_COLUMNS,
 }  # fmt: skip
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
 _TAKEN = {"benchmark", *NUMBERS, *(column for columns in COLUMNS.values() for column in columns)}
@@ -125,6 +127,14 @@ class _Aggregator:
     def _add_comparison(self, about: About, found: Comparison, label: dict[str, Any]) -> None:
         assert about.compare
         compare, baseline = _column(about.compare), _columns(found.baseline.axes)
+        if found.is_headline and not found.candidate.is_control:
+            law = breakdown.amdahl(
+                breakdown.breakdown(found.baseline), breakdown.breakdown(found.candidate)
+            )
+            if law:
+                self.rows["amdahl"].append(
+                    label | law | {"baseline": baseline[compare], "candidate": label[compare]}
+                )
         # Cells with one and the same build, which differ at run time only, are not remarkable.
         first, second = (
             cell.builds.get("kernel", {}) for cell in (found.baseline, found.candidate)
@@ -148,6 +158,7 @@ class _Aggregator:
     ) -> dict[str, Any]:
         """Returns the cell's own columns."""
         self.rows["regions"] += [label | row for row in regions.summarise(cell.regions)]
+        self.rows["phases"] += [label | row for row in breakdown.breakdown(cell)]
         facts = cell.builds.get("kernel", {})
         if facts:
             self.rows["builds"].append(

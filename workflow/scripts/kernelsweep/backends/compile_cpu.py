@@ -34,7 +34,9 @@ def instruction_mix(listing: str) -> dict[str, int]:
     return dict(mix)
 
 
-def compile_object(sources: Sequence[str], entries: Sequence[str], target: Target) -> Artefact:
+def compile_object(
+    sources: Sequence[str], entries: Sequence[str], target: Target, vectorise: bool = False
+) -> Artefact:
     """Link the IR modules and compile them, exporting the entries alone."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -52,9 +54,10 @@ def compile_object(sources: Sequence[str], entries: Sequence[str], target: Targe
         if not symbol.is_declaration and symbol.name not in entries:
             symbol.linkage = "internal"
 
-    # Vectors are explicit. LLVM's own would put packed code in `none` and zmm in `512y`.
+    # A kernel's vectors are explicit. LLVM's own would put packed code in `none` and zmm in `512y`.
     tuning = llvm.create_pipeline_tuning_options(2)
-    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+    tuning.loop_vectorization = vectorise
+    tuning.slp_vectorization = tuning.loop_unrolling = False
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
 

@@ -5,13 +5,38 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from numba.core import config
+from numba.core import cgutils, config
+from numba.extending import intrinsic
 
 # numba would otherwise vectorise for the CPU that compiles, whatever the target.
 config.LOOP_VECTORIZE = config.SLP_VECTORIZE = 0
 
 # For functions that the entry point calls. They never raise, as no Python is there to catch it.
 helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@intrinsic
+def _pointer_to(_context: Any, address: Any, kind: Any) -> Any:
+    result = numba.types.CPointer(kind.instance_type)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(result))
+
+    return result(address, kind), generate
+
+
+@helper
+def array_at(address: int, count: int, kind: Any) -> Any:
+    return numba.carray(_pointer_to(address, kind), count)
+
+
+@intrinsic
+def copy_bytes(_context: Any, destination: Any, source: Any, count: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        to, start = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
+        cgutils.raw_memmove(builder, to, start, arguments[2], 1)
+
+    return numba.void(numba.int64, numba.int64, numba.int64), generate
 
 
 def external(name: str, signature: Any) -> Any:

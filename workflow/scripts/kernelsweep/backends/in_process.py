@@ -3,13 +3,14 @@
 import functools
 import importlib
 import importlib.util
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from kernelsweep.backends.probe import probe_hardware
-from kernelsweep.backends.targets import BACKENDS, Unavailable, target_for
+from kernelsweep.backends.targets import BACKENDS, Target, Unavailable, target_for
 from kernelsweep.wording import nearest
 
 _folders: list[tempfile.TemporaryDirectory[str]] = []
@@ -21,14 +22,19 @@ def choice(name: str, given: str, valid: Sequence[str]) -> str:
     return given.lower()
 
 
-@functools.cache
-def built(builder: str, backend: str, **options: Any) -> Path:
+def available(backend: str) -> Target:
     """Raises Unavailable if this machine lacks the backend."""
     target = target_for(
         choice("backend", backend, BACKENDS), probe_hardware(with_gpu=backend == "cuda")
     )
-    if backend == "cuda" and not importlib.util.find_spec("cupy"):
+    if backend == "cuda" and "cupy" not in sys.modules and not importlib.util.find_spec("cupy"):
         raise Unavailable("CuPy is not installed; install the extra cuda12 or cuda13")
+    return target
+
+
+@functools.cache
+def built(builder: str, backend: str, **options: Any) -> Path:
+    target = available(backend)
     _folders.append(tempfile.TemporaryDirectory(prefix="kernelsweep-"))
     importlib.import_module(builder).build(target, **options).save(
         folder := Path(_folders[-1].name)

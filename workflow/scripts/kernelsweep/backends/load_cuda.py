@@ -1,11 +1,14 @@
 """Load a built cubin onto the GPU with CuPy, and move arrays. Nothing is compiled."""
 
+import ctypes
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 CUBIN = "kernel.cubin"
+_BLOCK = 128
 
 
 class Device:
@@ -21,8 +24,16 @@ class Device:
         module = self.cupy.RawModule(path=str(folder / CUBIN))
         return {name: module.get_function(name) for name in names}
 
+    def stream(self, kernel: Any, count: int, *arguments: Any) -> None:
+        """Launch a thread for each of `count` items. The kernel's last parameter is the count."""
+        kernel((-(-count // _BLOCK),), (_BLOCK,), (*arguments, np.int64(count)))
+
+    def destroy_context(self) -> None:
+        """Nothing of CuPy's can be used afterwards."""
+        ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxReset_v2(0)
+
     def allow_shared_memory(self, kernel: Any, size_bytes: int) -> None:
-        if size_bytes > 48 * 1024:  # what a kernel gets without asking
+        if size_bytes:  # without asking, static and dynamic together get 48 KiB
             kernel.max_dynamic_shared_size_bytes = size_bytes
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Any:
@@ -30,6 +41,15 @@ class Device:
 
     def upload(self, array: NDArray[Any]) -> Any:
         return self.cupy.asarray(array)
+
+    def pinned(self, count: int, dtype: DTypeLike) -> NDArray[Any]:
+        """An array in host memory that the GPU can reach directly."""
+        return np.frombuffer(
+            self.cupy.cuda.alloc_pinned_memory(count * np.dtype(dtype).itemsize), dtype, count
+        )
+
+    def free_bytes(self) -> int:
+        return self.cupy.cuda.Device().mem_info[0]
 
     def multiprocessors(self) -> int:
         return self.cupy.cuda.Device().attributes["MultiProcessorCount"]

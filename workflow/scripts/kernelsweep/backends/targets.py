@@ -19,6 +19,10 @@ class Target:
     features: str = ""  # LLVM's "+a,-b", on top of the processor's own
     vector_bits: int = 0  # 0 for scalar code
 
+    @property
+    def has_avx512(self) -> bool:
+        return self.processor == "x86-64-v4" or "+avx512vl" in self.features
+
     def lanes(self, element_bits: int) -> int:
         return max(1, self.vector_bits // element_bits)
 

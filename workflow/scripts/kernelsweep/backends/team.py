@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-PARTS_PER_THREAD = 8  # so that a thread on a slower or busier core takes fewer
+SMALLEST_SHARE = 32  # a part is at least this fraction of a thread's work
 _Part = TypeVar("_Part")
 
 
@@ -24,9 +24,20 @@ class Team:
         self._helpers = ThreadPoolExecutor(max(1, threads - 1), initializer=pin)
 
     def split(self, count: int, multiple_of: int = 1) -> list[slice]:
-        parts = PARTS_PER_THREAD * self.threads if self.threads > 1 else 1
-        size = max(1, -(-count // (parts * multiple_of))) * multiple_of
-        return [slice(start, min(count, start + size)) for start in range(0, count, size)]
+        """Large parts first and small ones last, so that threads end together on uneven cores."""
+        parts, start = [], 0
+        while start < count:
+            size = max(
+                (count - start) // (2 * self.threads), count // (SMALLEST_SHARE * self.threads), 1
+            )
+            end = (
+                min(count, start + -(-size // multiple_of) * multiple_of)
+                if self.threads > 1
+                else count
+            )
+            parts.append(slice(start, end))
+            start = end
+        return parts
 
     def each(self, parts: Sequence[_Part], work: Callable[[_Part], object]) -> None:
         waiting = iter(parts)

@@ -120,13 +120,13 @@ def _given_cells(
 
 
 def _completed(given: Cell, suite: Suite) -> Cell:
-    cell: Cell = {}
+    cell = dict(given)
     for name, axis in suite.axes.items():
-        if name in given:
-            cell[name] = given[name]
-        else:
+        if name not in given:
             cell[name] = axis.default(cell) if callable(axis.default) else axis.default
-    return cell
+        elif axis.excludes in given:
+            raise SettingError(f"matrix.{name}", f"give {name} or {axis.excludes}, not both.")
+    return {name: cell[name] for name in suite.axes}
 
 
 def _reading(settings: Settings, suite: Suite) -> Reading:

@@ -21,6 +21,7 @@ class CellValues:
     metrics: list[Metric] = field(default_factory=list)  # the first is the headline
     values: dict[str, list[float]] = field(default_factory=dict)  # by metric, one per round
     resolutions: dict[str, float] = field(default_factory=dict)
+    events: dict[str, int] = field(default_factory=dict)  # that each phase handled in a round
     conditions: dict[str, list[Any]] = field(default_factory=dict)  # of the machine, per round
     regions: list[list[dict[str, Any]]] = field(default_factory=list)  # per round
     builds: dict[str, dict[str, Any]] = field(default_factory=dict)  # facts by role
@@ -44,6 +45,10 @@ class CellValues:
         self.metrics, self.values, self.conditions, self.regions = [], {}, {}, []
 
     def add(self, run: Run) -> None:
+        if run.skipped:
+            self.fail("")
+            self.failure, self.skipped = None, run.skipped
+            return
         found = {value.metric: value for value in run.values}
         if self.metrics and self.metrics[0] not in found:
             return self.fail(f"{self.metrics[0].name} changes its unit from round to round")
@@ -54,6 +59,7 @@ class CellValues:
             self.values[metric.name].append(found[metric].number)
             finest = self.resolutions.get(metric.name, math.inf)
             self.resolutions[metric.name] = min(found[metric].resolution, finest)
+        self.events = {value.metric.name: value.events for value in run.values if value.events}
         self.check = run.check
         if run.regions:
             self.regions.append(run.regions)
@@ -94,4 +100,4 @@ class GroupReading:
                 cell.add(self._reading.read(sample, self._axes[sample["cell"]]))
             except Unreadable as reason:
                 cell.fail(str(reason))
-        return True
+        return not cell.skipped

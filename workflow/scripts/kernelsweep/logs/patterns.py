@@ -27,6 +27,7 @@ class MetricRule:
     unit: str | None = None
     better: str | None = None
     phase_of: str | None = None
+    kernel: bool = False
     take: str = "last"
 
 
@@ -108,7 +109,10 @@ def apply_rule(rule: MetricRule, streams: Sequence[str]) -> Value:
             value = _taken(values, rule.take)
             better: Any = {None: value.metric.better, "neither": None}.get(rule.better, rule.better)
             return replace(
-                value, metric=replace(value.metric, better=better, phase_of=rule.phase_of)
+                value,
+                metric=replace(
+                    value.metric, better=better, phase_of=rule.phase_of, kernel=rule.kernel
+                ),
             )
     what = f"the pattern '{rule.pattern}'" if rule.pattern else f"the JSON path {rule.json}"
     raise Unreadable(

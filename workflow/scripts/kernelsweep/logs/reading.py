@@ -88,6 +88,8 @@ class Reading:
             raise Unreadable(
                 f"{reason}; " + (f"the output ends: {end}" if end else "there was no output")
             ) from None
+        if run.skipped:
+            return run
         headline = self.headline or (self.metrics[0] if self.metrics else run.values[0].metric).name
         run.values.sort(key=lambda value: value.metric.name != headline)
         if not run.values or run.values[0].metric.name != headline:

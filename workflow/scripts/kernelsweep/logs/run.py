@@ -19,6 +19,7 @@ class Value:
     number: float  # in the metric's base unit
     resolution: float = 0.0  # the step of its last printed digit
     line: int = 0
+    events: int | None = None  # that a phase handled
 
     def renamed(self, name: str) -> "Value":
         return replace(self, metric=replace(self.metric, name=name))
@@ -31,5 +32,6 @@ class Run:
     values: list[Value] = field(default_factory=list)
     axes: dict[str, str] = field(default_factory=dict)
     failure: str | None = None
+    skipped: str | None = None
     check: str = ""  # what its answer was checked against
     regions: list[dict[str, Any]] = field(default_factory=list)

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kernelsweep.backends.targets import Unavailable
+
 
 class WrongAnswer(Exception):
     """The kernel's output failed its check, so its time means nothing."""
@@ -19,6 +21,7 @@ class Timings:
     repeats: list[dict[str, float]]  # each repeat's metrics, in base units
     regions: list[dict[str, Any]] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
+    events: dict[str, int] = field(default_factory=dict)  # that each phase handled
 
 
 def main(sampler: str, builds: str, options: str) -> None:
@@ -26,6 +29,8 @@ def main(sampler: str, builds: str, options: str) -> None:
     seed = int(os.environ["KERNELSWEEP_SEED"])
     try:
         timings = importlib.import_module(sampler).sample(folders, seed, **json.loads(options))
+    except Unavailable as reason:
+        return print(json.dumps({"kernelsweep": 1, "skipped": str(reason)}))
     except WrongAnswer as error:
         sys.exit(f"wrong answer: {error}")
     print(json.dumps({"kernelsweep": 1, **asdict(timings)}))

@@ -83,7 +83,8 @@ class Planner:
                 gpu,
             )
         code = self._code.key(build.builder, _BUILDING_CODE)
-        key = f"{build.backend or 'command'}-{digest(build.builder, build.content or build.options, code, compiler)}"
+        kind = build.backend or build.builder.split(".")[-2]
+        key = f"{kind}-{digest(build.builder, build.content or build.options, code, compiler)}"
         self.builds[key] = {"builder": build.builder, "target": target, "options": build.options}
         return key
 

@@ -9,6 +9,7 @@ from types import ModuleType
 _MODULES = {
     "sort": "kernelsweep.suites.sort.suite",
     "me": "kernelsweep.suites.me.suite",
+    "evgen": "kernelsweep.suites.evgen.suite",
     "overhead": "kernelsweep.suites.overhead.suite",
     "command": "kernelsweep.suites.command.suite",
 }

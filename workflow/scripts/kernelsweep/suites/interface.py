@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kernelsweep.backends.probe import Hardware
-from kernelsweep.backends.targets import Unavailable
 from kernelsweep.logs.reading import Reading
-from kernelsweep.wording import format_bytes, nearest
+from kernelsweep.wording import nearest
 
 AxisValue = str | int
 Cell = dict[str, AxisValue]
@@ -20,7 +19,10 @@ Cell = dict[str, AxisValue]
 @dataclass(frozen=True)
 class Axis:
     parse: Callable[[str], AxisValue]  # from the text as typed; raises ValueError with the reason
-    default: AxisValue | Callable[[Cell], AxisValue]  # a function sees the axes declared before
+    default: (
+        AxisValue | Callable[[Cell], AxisValue]
+    )  # a function sees those given or declared before
+    excludes: str | None = None  # an axis that says the same in another way
 
 
 def one_of(*choices: str) -> Callable[[str], str]:
@@ -49,6 +51,15 @@ def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
     return parse
 
 
+def positive_number(text: str) -> str:
+    try:
+        if 0 < float(text) < 1e9:
+            return f"{float(text):.12g}"
+    except ValueError:
+        pass
+    raise ValueError("Use a positive number.")
+
+
 def yes_or_no(text: str) -> str:
     spellings = {
         "yes": "true",
@@ -69,12 +80,6 @@ def warp_multiple(text: str) -> int:
             f"The nearest valid value is {round(threads / 32) * 32}, a multiple of 32."
         )
     return threads
-
-
-def require_memory(needed_bytes: int, present_bytes: int, where: str) -> None:
-    if needed_bytes > present_bytes:
-        needed, present = format_bytes(needed_bytes), format_bytes(present_bytes)
-        raise Unavailable(f"needs {needed} of memory, and {where} has {present}")
 
 
 Query = dict[str, Any]  # for backends/tools.py
@@ -103,6 +108,7 @@ class Recipe:
     environment: Mapping[str, str] = field(default_factory=dict)
     ranks: int = 1
     gpus: int = 0  # that a user's program asks for
+    memory_bytes: int = 0  # that its data takes, if known
     tools: Query | None = None
     launcher: str = "kernelsweep.measure.builtin"  # a module with program(task, builds, scratch)
 

@@ -27,6 +27,7 @@ class MetricSettings(Section):
         None
     )
     phase_of: str | None = None
+    kernel: bool = False
     take: Annotated[Literal["first", "last", "median", "sum"], BeforeValidator(lower_case)] = "last"
 
 

@@ -186,6 +186,11 @@ class Real:
         return self.apply("sign")
 
 
+def where_less(a: Real, b: Real, then: Real, otherwise: Real) -> Real:
+    """`then` in the lanes where a < b."""
+    return a.trace.leaf("where_less", *(number.node() for number in (a, b, then, otherwise)))
+
+
 @dataclass(frozen=True)
 class Complex:
     re: Real

@@ -36,7 +36,7 @@ def boosted(momenta: Array, rapidity: float, axis: int) -> Array:
 
 
 def _check_phase_space(momenta: Array, process: Process) -> None:
-    energy = momenta[0, :2, 0].sum()
+    energy = momenta[:, :2, 0].max()
     missing = momenta[:, :2].sum(1) - momenta[:, 2:].sum(1)
     off_shell = momenta[..., 0] ** 2 - (momenta[..., 1:] ** 2).sum(-1) - np.square(process.masses)
     if not (np.abs(missing).max() < 1e-6 * energy and np.abs(off_shell).max() < 1e-9 * energy**2):

@@ -67,11 +67,6 @@ MATRIX_ELEMENT {
 }
 #endif
 
-extern "C" __global__ void phase_space(const double* random, double* momenta, long long events) {
-  const long long e = thread_number();
-  if (e < events) rambo(random + e * 4 * (PARTICLES - 2), momenta + e * 4 * PARTICLES);
-}
-
 // SplitMix64 (Steele, Lea and Flood, 2014), whose nth number needs none of those before it.
 extern "C" __global__ void random_numbers(double* random, unsigned long long seed, long long count) {
   const long long n = thread_number();

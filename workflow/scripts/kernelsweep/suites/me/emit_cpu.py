@@ -1,17 +1,27 @@
 """Build the matrix element and its phase space for a CPU."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 
 from kernelsweep.backends.artefact import Artefact
 from kernelsweep.backends.compile_cpu import compile_object
-from kernelsweep.backends.ir import I8, I32, I64, POINTER, define, element_at, loop, shuffle
+from kernelsweep.backends.ir import I8, I64, POINTER, define, element_at, loop, shuffle
 from kernelsweep.backends.targets import Target
 from kernelsweep.suites.me.algebra import Operation, Routine
-from kernelsweep.suites.me.llvm_routine import DOUBLE, converted, emit, packed, real_type, splat
+from kernelsweep.suites.me.llvm_routine import (
+    DOUBLE,
+    converted,
+    define_per_event,
+    emit,
+    event_loop,
+    gather,
+    real_type,
+    rows_of,
+    scatter,
+    splat,
+)
 from kernelsweep.suites.me.options import Options
 from kernelsweep.suites.me.process import parse_process
 from kernelsweep.suites.me.rambo import rambo
@@ -20,44 +30,6 @@ from kernelsweep.suites.me.schedule import Program, generate, require_inlinable
 HELICITIES_PER_BATCH = 8
 MOST_INLINED_FLOPS = 400_000  # about a minute to compile
 FLOPS_PER_FUNCTION = 1000  # of inlined code: LLVM's time grows faster than a function's length
-
-
-@contextmanager
-def _events(b: ir.IRBuilder, count: ir.Value, lanes: int) -> Iterator[list[ir.Value]]:
-    """A loop over vectors of events. Lanes past the end repeat the last event."""
-    last = b.sub(count, I64(1))
-    with loop(b, count, I64(lanes)) as first:
-        events = [b.add(first, I64(lane)) for lane in range(lanes)]
-        yield [b.select(b.icmp_signed("<", event, last), event, last) for event in events]
-
-
-def _rows(
-    b: ir.IRBuilder, array: ir.Value, events: list[ir.Value], width: ir.Value
-) -> list[ir.Value]:
-    return [element_at(b, array, DOUBLE, b.mul(event, width)) for event in events]
-
-
-def _gather(b: ir.IRBuilder, rows: list[ir.Value], column: int) -> ir.Value:
-    return packed(b, [b.load(element_at(b, row, DOUBLE, I64(column)), typ=DOUBLE) for row in rows])
-
-
-def _scatter(b: ir.IRBuilder, rows: list[ir.Value], column: int, value: ir.Value) -> None:
-    for lane, row in enumerate(rows):
-        scalar = b.extract_element(value, I32(lane)) if len(rows) > 1 else value
-        b.store(scalar, element_at(b, row, DOUBLE, I64(column)))
-
-
-def _define_phase_space(module: ir.Module, routine: Routine, lanes: int) -> None:
-    """(random numbers, momenta, events)"""
-    function, b = define(module, "phase_space", [POINTER, POINTER, I64])
-    random, momenta, count = function.args
-    with _events(b, count, lanes) as events:
-        drawn = _rows(b, random, events, I64(len(routine.results) - 8))
-        results = emit(b, routine, real_type(64, lanes), lambda leaf: _gather(b, drawn, leaf[2]))
-        rows = _rows(b, momenta, events, I64(len(results)))
-        for column, value in enumerate(results):
-            _scatter(b, rows, column, value)
-    b.ret_void()
 
 
 class _Emitter:
@@ -203,18 +175,18 @@ class _Emitter:
         )
         momenta, alpha_s, alpha_s_stride, parameters, results, count, inputs = function.args
         slots = element_at(b, inputs, self._input, I64(self._alpha_s + 1))
-        with _events(b, count, self._lanes) as events:
-            rows = _rows(b, momenta, events, I64(self._alpha_s))
+        with event_loop(b, count, self._lanes) as events:
+            rows = rows_of(b, momenta, events, I64(self._alpha_s))
             for column in range(self._alpha_s):
-                b.store(_gather(b, rows, column), element_at(b, inputs, self._input, I64(column)))
-            coupling = _gather(b, _rows(b, alpha_s, events, alpha_s_stride), 0)
+                b.store(gather(b, rows, column), element_at(b, inputs, self._input, I64(column)))
+            coupling = gather(b, rows_of(b, alpha_s, events, alpha_s_stride), 0)
             b.store(coupling, element_at(b, inputs, self._input, I64(self._alpha_s)))
             for step, arguments in steps:
                 b.call(step, [slots, inputs, parameters, *arguments])
             result = b.load(
                 element_at(b, slots, self._stored, I64(self._program.result)), typ=self._stored
             )
-            _scatter(b, _rows(b, results, events, I64(1)), 0, converted(b, result, 64))
+            scatter(b, rows_of(b, results, events, I64(1)), 0, converted(b, result, 64))
         b.ret_void()
 
 
@@ -226,7 +198,7 @@ def build(target: Target, **axes: Any) -> Artefact:
     lanes, particles = target.lanes(options.stored_bits), len(process.pdg_ids)
     module = ir.Module()
     _Emitter(module, program, options, lanes, particles).define_matrix_element()
-    _define_phase_space(module, rambo(process.masses), target.lanes(64))
+    define_per_event(module, rambo(process.masses), 4 * particles - 8, target.lanes(64))
     artefact = compile_object([str(module)], ["matrix_element", "phase_space"], target)
     bytes_per_event = 8 * (4 * particles + 1) + program.slots * options.stored_bits // 8
     artefact.facts |= {

@@ -1,13 +1,13 @@
 """Build the matrix element and its phase space for a GPU."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from kernelsweep.backends.artefact import Artefact
 from kernelsweep.backends.compile_cuda import compile_cubin, shared_memory_limit
 from kernelsweep.backends.targets import Target
-from kernelsweep.suites.me.algebra import LEAVES, Routine
+from kernelsweep.suites.me.cuda_routine import TYPES, body, per_event_kernel
 from kernelsweep.suites.me.kernel_cuda import TABLE
 from kernelsweep.suites.me.options import Options
 from kernelsweep.suites.me.process import parse_process
@@ -19,42 +19,6 @@ WARP = 32
 HELICITIES_PER_BATCH = 16
 MOST_INLINED_FLOPS = 50_000  # about a minute to compile
 PREFERRED_SHARED_BYTES = 48 * 1024  # per block, which leaves room for several on a multiprocessor
-_TYPES = {32: "float", 64: "double"}
-_EXPRESSIONS = {
-    "add": "{} + {}",
-    "sub": "{} - {}",
-    "mul": "{} * {}",
-    "div": "{} / {}",
-    "neg": "-{}",
-    "sign": "copysign(T(1), {})",
-    "parameter": "event.parameters[{}]",
-    "alpha_s": "event.alpha_s",
-    **{name: f"{name}({{}})" for name in ("sqrt", "log", "sin", "cos")},
-}
-
-
-def _body(
-    routine: Routine,
-    options: Options,
-    operand: Callable[[str, int, int], str],
-    results: Iterable[str],
-) -> str:
-    """`operand` spells a component of an operand, and `results` the places to assign."""
-    lines = [f"typedef {_TYPES[options.bits_of(routine)]} T;"]
-    for position, (kind, *arguments) in enumerate(routine.operations):
-        if kind in ("load", "input"):
-            expression = operand(kind, *arguments)
-        elif kind == "const":
-            expression = repr(float(arguments[0]))
-        else:
-            expression = _EXPRESSIONS[kind].format(
-                *(a if kind in LEAVES else f"t{a}" for a in arguments)
-            )
-        lines.append(f"const T t{position} = {expression};")
-    lines += [
-        f"{place} = t{result};" for place, result in zip(results, routine.results, strict=True)
-    ]
-    return "{\n  " + "\n  ".join(lines) + "\n}\n"
 
 
 def _runs(program: Program, lanes: int, block: int) -> Iterable[str]:
@@ -86,7 +50,7 @@ def _table_driven(program: Program, options: Options, lanes: int) -> str:
         source.append(
             f"ROUTINE {name}(const Event& event, real* w, const entry* __restrict__ row) "
         )
-        source.append(_body(routine, options, operand, results))
+        source.append(body(routine, options.bits_of(routine), operand, results))
         cases.append(f"CASE({number}, {name}, {routine.operands + 1})")
     runs = ", ".join(_runs(program, lanes, options.block))
     return "".join(source) + f"#define RUNS {runs}\n#define CASES {' '.join(cases)}\n"
@@ -105,7 +69,7 @@ def _inlined(program: Program, options: Options) -> str:
                 )
 
             results = (f"w[{row[0] + i}]" for i in range(len(run.routine.results)))
-            source.append(_body(run.routine, options, operand, results))
+            source.append(body(run.routine, options.bits_of(run.routine), operand, results))
     return "".join(source) + f"result = w[{program.result}];\n}}\n"
 
 
@@ -132,20 +96,13 @@ def build(target: Target, **axes: Any) -> Artefact:
         "IN_SHARED_MEMORY": int(in_shared),
     }
     declarations, _, kernels = DRIVER.read_text().partition("// ROUTINES\n")
-    phase_space = rambo(process.masses)
     source = [
         *(f"#define {name} {value}\n" for name, value in constants.items()),
-        f"typedef {_TYPES[options.stored_bits]} real;\n",
+        f"typedef {TYPES[options.stored_bits]} real;\n",
         f"typedef unsigned {'short' if program.table.itemsize == 2 else 'int'} entry;\n",
         declarations,
         _inlined(program, options) if inline else _table_driven(program, options, lanes),
-        "ROUTINE rambo(const double* random, double* momenta) ",
-        _body(
-            phase_space,
-            options,
-            lambda *leaf: f"random[{leaf[2]}]",
-            (f"momenta[{i}]" for i in range(len(phase_space.results))),
-        ),
+        per_event_kernel(rambo(process.masses), 4 * len(process.pdg_ids) - 8),
         kernels,
     ]
     artefact = compile_cubin("".join(source), target)

@@ -12,7 +12,6 @@ from kernelsweep.backends.load_cuda import Device
 Array = NDArray[np.float64]
 TABLE = "table.bin"
 THREADS_PER_MULTIPROCESSOR = 512
-STREAMING_BLOCK = 128
 
 
 class CudaKernel:
@@ -34,16 +33,11 @@ class CudaKernel:
             self._blocks * self.facts["scratch_bytes_per_block"], np.uint8
         )
 
-    def _stream(self, name: str, count: int, *arguments: Any) -> None:
-        self._kernels[name](
-            (-(-count // STREAMING_BLOCK),), (STREAMING_BLOCK,), (*arguments, np.int64(count))
-        )
-
     def launch_random_numbers(self, random: Any, seed: int) -> None:
-        self._stream("random_numbers", random.size, random, np.uint64(seed))
+        self.device.stream(self._kernels["random_numbers"], random.size, random, np.uint64(seed))
 
     def launch_phase_space(self, random: Any, momenta: Any) -> None:
-        self._stream("phase_space", len(random), random, momenta)
+        self.device.stream(self._kernels["phase_space"], len(random), random, momenta)
 
     def launch(self, momenta: Any, alpha_s: Any, parameters: Any, results: Any) -> None:
         counts = np.int64(alpha_s.size > 1), np.int64(len(momenta))

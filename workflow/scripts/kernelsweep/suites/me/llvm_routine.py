@@ -1,10 +1,22 @@
 """A routine as LLVM instructions on vectors, in which each lane is one event."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from llvmlite import ir
 
-from kernelsweep.backends.ir import I32, constant, shuffle, vector_type
+from kernelsweep.backends.ir import (
+    I32,
+    I64,
+    POINTER,
+    constant,
+    define,
+    element_at,
+    loop,
+    shuffle,
+    vector_type,
+)
 from kernelsweep.suites.me.algebra import LEAVES, Operation, Routine
 
 DOUBLE = ir.DoubleType()
@@ -55,6 +67,21 @@ def _intrinsic(b: ir.IRBuilder, name: str, operands: list[ir.Value]) -> ir.Value
     return b.call(function, operands)
 
 
+def _log(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """Of a positive, normal double. LLVM's own would call libm once for each lane."""
+    real, whole = x.type, vector_type(I64, getattr(x.type, "count", 1))
+    # x = m 2^e with m between sqrt(1/2) and sqrt(2); then log m = 2 atanh((m - 1) / (m + 1)).
+    bits = b.bitcast(x, whole)
+    e = b.ashr(b.sub(bits, constant(whole, 0x3FE6A09E667F3BCD)), constant(whole, 52))
+    m, one = b.bitcast(b.sub(bits, b.shl(e, constant(whole, 52))), real), constant(real, 1.0)
+    s = b.fdiv(b.fsub(m, one), b.fadd(m, one))
+    s2, series = b.fmul(s, s), constant(real, 2 / 21)
+    for odd in range(19, 0, -2):
+        series = b.fadd(b.fmul(series, s2, flags=_FLAGS), constant(real, 2 / odd), flags=_FLAGS)
+    exponent = b.sitofp(b.trunc(e, vector_type(I32, getattr(real, "count", 1))), real)
+    return b.fadd(b.fmul(s, series), b.fmul(exponent, constant(real, math.log(2))), flags=_FLAGS)
+
+
 def emit(
     b: ir.IRBuilder, routine: Routine, kind: ir.Type, leaf: Callable[[Operation], ir.Value]
 ) -> list[ir.Value]:
@@ -72,9 +99,51 @@ def emit(
                 value = getattr(b, _BINARY[name])(*operands, flags=_FLAGS)
             elif name == "neg":
                 value = b.fneg(*operands, flags=_FLAGS)
+            elif name == "where_less":
+                value = b.select(b.fcmp_ordered("<", *operands[:2]), *operands[2:])
+            elif name == "log":
+                value = _log(b, *operands)
             elif name == "sign":
                 value = _intrinsic(b, "copysign", [constant(kind, 1.0), *operands])
             else:
                 value = _intrinsic(b, name, operands)
         values.append(value)
     return [values[result] for result in routine.results]
+
+
+@contextmanager
+def event_loop(b: ir.IRBuilder, count: ir.Value, lanes: int) -> Iterator[list[ir.Value]]:
+    """A loop over vectors of events. Lanes past the end repeat the last event."""
+    last = b.sub(count, I64(1))
+    with loop(b, count, I64(lanes)) as first:
+        events = [b.add(first, I64(lane)) for lane in range(lanes)]
+        yield [b.select(b.icmp_signed("<", event, last), event, last) for event in events]
+
+
+def rows_of(
+    b: ir.IRBuilder, array: ir.Value, events: list[ir.Value], width: ir.Value
+) -> list[ir.Value]:
+    return [element_at(b, array, DOUBLE, b.mul(event, width)) for event in events]
+
+
+def gather(b: ir.IRBuilder, rows: list[ir.Value], column: int) -> ir.Value:
+    return packed(b, [b.load(element_at(b, row, DOUBLE, I64(column)), typ=DOUBLE) for row in rows])
+
+
+def scatter(b: ir.IRBuilder, rows: list[ir.Value], column: int, value: ir.Value) -> None:
+    for lane, row in enumerate(rows):
+        scalar = b.extract_element(value, I32(lane)) if len(rows) > 1 else value
+        b.store(scalar, element_at(b, row, DOUBLE, I64(column)))
+
+
+def define_per_event(module: ir.Module, routine: Routine, inputs: int, lanes: int) -> None:
+    """A function of (rows of inputs, rows of results, events), in double."""
+    function, b = define(module, routine.name, [POINTER, POINTER, I64])
+    source, destination, count = function.args
+    with event_loop(b, count, lanes) as events:
+        given = rows_of(b, source, events, I64(inputs))
+        results = emit(b, routine, real_type(64, lanes), lambda leaf: gather(b, given, leaf[2]))
+        rows = rows_of(b, destination, events, I64(len(results)))
+        for column, value in enumerate(results):
+            scatter(b, rows, column, value)
+    b.ret_void()

@@ -22,6 +22,6 @@ class Options:
 
     def bits_of(self, routine: Routine) -> int:
         """The precision that a routine computes in."""
-        if routine.name in ("denominator", "phase_space"):
+        if routine.name == "denominator":
             return 64  # in single, E^2 - p^2 of two nearly parallel particles has no digits left
         return 32 if self.precision == "mixed" and routine.name == "colour" else self.stored_bits

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from kernelsweep.backends.memory import require_memory
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import BACKENDS, Unavailable
 from kernelsweep.logs.metric import Metric
@@ -13,7 +14,6 @@ from kernelsweep.suites.interface import (
     Recipe,
     Suite,
     one_of,
-    require_memory,
     warp_multiple,
     whole_number,
     yes_or_no,
@@ -49,14 +49,16 @@ def _default_events(cell: Any) -> int:
 def _recipe(cell: Any, hardware: Hardware) -> Recipe:
     process, backend = parse_process(cell["process"]), cell["backend"]
     needed = cell["events"] * len(process.pdg_ids) * 64
-    require_memory(needed, hardware.memory_bytes, "this machine")
+    require_memory(needed, hardware.memory_bytes, "at most can be free on this machine")
     code = {axis: cell[axis] for axis in _CODE_AXES}
     options = {axis: cell[axis] for axis in ("process", "precision", "events")}
     if backend == "cuda":
         if cell["threads"] > 1:
             raise Unavailable("`threads` is for CPUs; a GPU has `block`")
         if hardware.gpu:
-            require_memory(needed, hardware.gpu.memory_bytes, hardware.gpu.name)
+            require_memory(
+                needed, hardware.gpu.memory_bytes, f"at most can be free on {hardware.gpu.name}"
+            )
         side, code = "cuda", code | {"block": cell["block"]}
     else:
         side, options = "cpu", options | {"threads": cell["threads"]}
@@ -64,7 +66,14 @@ def _recipe(cell: Any, hardware: Hardware) -> Recipe:
     if reference_file(process) is None or cell["precision"] != "double":
         plain = {axis: getattr(Options(cell["process"]), axis) for axis in _CODE_AXES}
         builds["scalar"] = Build("kernelsweep.suites.me.emit_cpu", "none", plain)
-    return Recipe(f"kernelsweep.suites.me.sample_{side}", options, backend, builds, cell["threads"])
+    return Recipe(
+        f"kernelsweep.suites.me.sample_{side}",
+        options,
+        backend,
+        builds,
+        cell["threads"],
+        memory_bytes=needed,
+    )
 
 
 SUITE = Suite(
@@ -87,7 +96,7 @@ SUITE = Suite(
             Metric("total", "s"),
             Metric("random_numbers", "s", phase_of="total"),
             Metric("phase_space", "s", phase_of="total"),
-            Metric("me", "s", phase_of="total"),
+            Metric("me", "s", phase_of="total", kernel=True),
             Metric("transfer", "s", phase_of="total"),
             Metric("startup", "s", better=None),
             Metric("operations_per_event", "", better=None),

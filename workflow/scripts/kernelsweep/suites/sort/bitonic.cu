@@ -5,9 +5,7 @@
 //
 // A stage merges runs of `run` keys, in steps at distance run/2, run/4, ..., 1. Each thread owns
 // one pair of keys, so a block covers a tile of 2 * blockDim.x. The number of keys is a power of
-// two. build_cuda.py defines `key`, VARIANT and BLOCK above.
-
-typedef unsigned long long position;
+// two.
 
 __device__ __forceinline__ position tile_start() { return 2ull * blockIdx.x * blockDim.x; }
 
@@ -17,7 +15,7 @@ __device__ __forceinline__ void exchange(key* keys, position start, Position pai
   const Position low = 2 * pair - (pair & (distance - 1));
   const bool ascending = ((start + low) & run) == 0;
   const key a = keys[low], b = keys[low + distance];
-  if (ascending ? a > b : a < b) {
+  if (ascending ? encoded(a) > encoded(b) : encoded(a) < encoded(b)) {
     keys[low] = b;
     keys[low + distance] = a;
   }
@@ -39,7 +37,7 @@ __device__ __forceinline__ void first_stages(key* tile) {
   for (unsigned run = 2; run <= 2 * blockDim.x; run *= 2) finish_stage(tile, run);
 }
 
-#if VARIANT == 1
+#ifdef V1
 extern "C" __global__ void sort_blocks(key* keys) { first_stages(keys + tile_start()); }
 
 extern "C" __global__ void finish_blocks(key* keys, position run) {
@@ -47,7 +45,7 @@ extern "C" __global__ void finish_blocks(key* keys, position run) {
 }
 #endif
 
-#if VARIANT == 2
+#ifdef V2
 __device__ __forceinline__ void copy_tile(key* to, const key* from) {
   to[threadIdx.x] = from[threadIdx.x];
   to[threadIdx.x + blockDim.x] = from[threadIdx.x + blockDim.x];

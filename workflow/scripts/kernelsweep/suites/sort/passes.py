@@ -6,39 +6,46 @@ whole vectors and need no shuffle. A stage opens by comparing each run with the 
 neighbour, so every comparison is ascending.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from llvmlite import ir
 
-from kernelsweep.backends.ir import I64, POINTER, define, element_at, loop, shuffle, vector_type
+from kernelsweep.backends.ir import I64, POINTER, define, element_at, loop, shuffle
+from kernelsweep.suites.sort.vectors import KeyVectors
 
 Registers = list[ir.Value]
 
 
-class Passes:
-    """Defines functions of (source, destination, vectors, size, steps), addresses as integers.
+PASSES = ("sort_registers", "mirror_pass", "plain_pass", "across_lanes", "transpose")
 
-    `size` is the log2 of a run's length in vectors, or in `across_lanes` in lanes.
+
+class Passes:
+    """Defines functions of (source, destination, vectors, size, case, part, split).
+
+    Addresses are integers. `size` is the log2 of a run's length in vectors, and `case` the number
+    of steps, or the stage in `across_lanes`. A call does part number `part` of 2^split.
     """
 
-    def __init__(self, lanes: int, register_steps: int, key_bits: int) -> None:
+    def __init__(self, vectors: KeyVectors, register_steps: int) -> None:
         self.module = ir.Module()
-        self._lanes = lanes
-        self._key = ir.IntType(key_bits)
-        self._vector = vector_type(self._key, lanes)
+        self._keys = vectors
+        self._lanes, self._key, self._vector = vectors.lanes, vectors.scalar, vectors.type
         every = range(1, register_steps + 1)
         self._define(
             "sort_registers", self._sort_registers, range(register_steps, register_steps + 1)
         )
         self._define("mirror_pass", lambda steps: self._merge(steps, mirror=True), every)
         self._define("plain_pass", lambda steps: self._merge(steps, mirror=False), every)
-        self._define("across_lanes", self._across_lanes, range(1, lanes.bit_length()))
+        self._define("across_lanes", self._across_lanes, range(1, self._lanes.bit_length()))
         self._define("transpose", self._transpose, range(1))
 
     def _define(self, name: str, body: Callable[[int], None], cases: range) -> None:
-        function, self._b = define(self.module, name, [I64] * 5)
+        function, self._b = define(self.module, name, [I64] * 7)
         function.attributes.add("noinline")
-        source, destination, self._vectors, self._size, case = function.args
+        source, destination, self._vectors, self._size, case, self._part, self._split = (
+            function.args
+        )
         self._source = self._b.inttoptr(source, POINTER)
         self._destination = self._b.inttoptr(destination, POINTER)
         end = function.append_basic_block()
@@ -50,6 +57,16 @@ class Passes:
             self._b.branch(end)
         self._b.position_at_end(end)
         self._b.ret_void()
+
+    @contextmanager
+    def _own_part(self, count: ir.Value) -> Iterator[ir.Value]:
+        """A loop over this call's share of range(count)."""
+        b = self._b
+        first, end = (
+            b.lshr(b.mul(count, p), self._split) for p in (self._part, b.add(self._part, I64(1)))
+        )
+        with loop(b, b.sub(end, first), I64(1)) as index:
+            yield b.add(first, index)
 
     def _load(self, places: list[ir.Value]) -> Registers:
         addresses = (element_at(self._b, self._source, self._vector, place) for place in places)
@@ -79,7 +96,7 @@ class Passes:
         """The first stages, whole."""
         with loop(self._b, self._vectors, I64(1 << steps)) as start:
             places = self._strided(start, I64(1), 1 << steps)
-            registers = self._load(places)
+            registers = [self._keys.encoded(self._b, keys) for keys in self._load(places)]
             for stage in range(1, steps + 1):
                 self._steps(registers, stage, mirror=True)
             self._store(places, registers)
@@ -89,7 +106,7 @@ class Passes:
         b, half = self._b, 1 << (steps - 1)
         run = b.shl(I64(1), self._size)
         stride = b.lshr(run, I64(steps))
-        with loop(b, self._vectors, run) as start, loop(b, stride, I64(1)) as offset:
+        with loop(b, self._vectors, run) as start, self._own_part(stride) as offset:
             upper = b.sub(b.sub(stride, I64(1)), offset) if mirror else offset
             places = self._strided(b.add(start, offset), stride, half)
             places += self._strided(b.add(b.add(start, b.lshr(run, I64(1))), upper), stride, half)
@@ -108,7 +125,7 @@ class Passes:
         """The steps that a late stage takes between lanes, and its first two between vectors."""
         b, top, flip = self._b, 1 << (stage - 1), (1 << stage) - 1
         stride = b.lshr(self._vectors, I64(2))
-        with loop(b, b.lshr(stride, I64(1)), I64(1)) as offset:
+        with self._own_part(b.lshr(stride, I64(1))) as offset:
             front = self._strided(offset, stride, 4)
             back = self._strided(b.sub(b.sub(stride, I64(1)), offset), stride, 4)
             ahead, behind = self._load(front), self._load(back)
@@ -129,9 +146,10 @@ class Passes:
         b, lanes = self._b, self._lanes
         half = lanes // 2
         zipped = [[start + i // 2 + i % 2 * lanes for i in range(lanes)] for start in (0, half)]
-        with loop(b, self._vectors, I64(lanes)) as start:
-            rows = self._load(self._strided(start, I64(1), lanes))
+        stride = b.udiv(self._vectors, I64(lanes))
+        with self._own_part(stride) as first:
+            rows = self._load(self._strided(b.mul(first, I64(lanes)), I64(1), lanes))
             for _round in range(lanes.bit_length() - 1):
                 rows = [shuffle(b, rows[i], rows[i + half], z) for i in range(half) for z in zipped]
-            first, stride = b.udiv(start, I64(lanes)), b.udiv(self._vectors, I64(lanes))
+            rows = [self._keys.decoded(b, row) for row in rows]
             self._store(self._strided(first, stride, lanes), rows)

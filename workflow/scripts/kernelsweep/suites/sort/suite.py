@@ -1,23 +1,17 @@
 """The `sort` suite's axes and metrics."""
 
+import re
 from typing import Any
 
+from kernelsweep.backends.memory import require_memory
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import BACKENDS, Unavailable
 from kernelsweep.logs.metric import Metric
 from kernelsweep.logs.reading import Reading
-from kernelsweep.suites.interface import (
-    Axis,
-    Build,
-    Recipe,
-    Suite,
-    one_of,
-    require_memory,
-    whole_number,
-)
+from kernelsweep.suites.interface import Axis, Build, Recipe, Suite, one_of, whole_number
+from kernelsweep.suites.sort.keytypes import DISTRIBUTIONS, DTYPES, KeyType
+from kernelsweep.suites.sort.variants import CPU_VARIANTS, CUDA_VARIANTS, DEFAULT_BLOCK, builder_of
 
-CPU_VARIANTS = ("fused", "numpy")
-CUDA_VARIANTS = ("v0", "v1", "v2", "cupy")
 # numpy picks the widest code that the CPU runs, so it is held to the backend that it is shown under.
 _AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 _NUMPY_DISABLED = {
@@ -28,47 +22,86 @@ _NUMPY_DISABLED = {
 }
 
 
+def _bytes_needed(variant: str, on_gpu: bool, count: int, size: int) -> int:
+    """Where the keys are sorted."""
+    padded = 1 << (count - 1).bit_length()
+    if variant == "numpy" or (variant == "hybrid" and not on_gpu):
+        return count * size
+    if variant in ("hybrid", "cupy"):
+        return int(2.25 * count * size)
+    if on_gpu:
+        return padded * size
+    return (count + padded * (padded > count) + padded * (variant == "fused")) * size
+
+
 def _recipe(cell: Any, hardware: Hardware) -> Recipe:
-    backend, variant = cell["backend"], cell["variant"]
-    variants = CUDA_VARIANTS if backend == "cuda" else CPU_VARIANTS
-    if variant not in variants:
-        raise Unavailable(f"{backend} has no variant {variant}; it has {', '.join(variants)}")
-    options = {"variant": variant, "log2n": cell["log2n"]}
-    size = 4 * 2 ** cell["log2n"]
-    require_memory(size * (2 if variant == "fused" else 1), hardware.memory_bytes, "this machine")
+    backend, variant, on_gpu = cell["backend"], cell["variant"], cell["backend"] == "cuda"
+    builder = builder_of(variant, backend)
+    if cell["threads"] > 1 and (on_gpu or variant == "plain"):
+        raise Unavailable(f"{variant} on {backend} has no `threads`")
+    if cell["memory"] == "pinned" and not on_gpu:
+        raise Unavailable("pinned memory is for transfers to a GPU")
+    options = {axis: cell[axis] for axis in ("variant", "n", "dtype", "distribution", "repeats")}
+    size = KeyType(cell["dtype"]).bytes
+    needed = _bytes_needed(variant, on_gpu, cell["n"], size)
+    options["host_bytes"] = cell["n"] * size if on_gpu else needed
+    require_memory(
+        options["host_bytes"], hardware.memory_bytes, "at most can be free on this machine"
+    )
 
-    if backend == "cuda":
+    builds = {"keys": Build("kernelsweep.suites.sort.keys", "native", {"dtype": cell["dtype"]})}
+    if builder:
+        code = ("variant", "dtype", "block") if on_gpu else ("dtype",)
+        builds["kernel"] = Build(builder, backend, {axis: cell[axis] for axis in code})
+    environment = {}
+    if on_gpu:
         if hardware.gpu:
-            needed = size * (2 if variant == "cupy" else 1)
-            require_memory(needed, hardware.gpu.memory_bytes, hardware.gpu.name)
-        build = Build("kernelsweep.suites.sort.build_cuda", backend, {"variant": variant})
-        builds = {} if variant == "cupy" else {"kernel": build}
-        return Recipe("kernelsweep.suites.sort.sample_cuda", options, backend, builds)
-
-    sampler = "kernelsweep.suites.sort.sample_cpu"
-    if variant == "fused":
-        return Recipe(
-            sampler, options, backend, {"kernel": Build("kernelsweep.suites.sort.fused", backend)}
-        )
-    disabled = _NUMPY_DISABLED.get(backend, "") if hardware.architecture == "x86_64" else ""
-    return Recipe(sampler, options, backend, environment={"NPY_DISABLE_CPU_FEATURES": disabled})
+            require_memory(
+                needed, hardware.gpu.memory_bytes, f"at most can be free on {hardware.gpu.name}"
+            )
+        options |= {"memory": cell["memory"], "device_bytes": needed}
+    else:
+        options["threads"] = cell["threads"]
+        if variant == "numpy" and hardware.architecture == "x86_64":
+            environment["NPY_DISABLE_CPU_FEATURES"] = _NUMPY_DISABLED.get(backend, "")
+    sampler = f"kernelsweep.suites.sort.sample_{'cuda' if on_gpu else 'cpu'}"
+    return Recipe(
+        sampler,
+        options,
+        backend,
+        builds,
+        cell["threads"],
+        environment,
+        memory_bytes=options["host_bytes"],
+    )
 
 
 SUITE = Suite(
     axes={
         "backend": Axis(one_of(*BACKENDS), "native"),
-        "variant": Axis(
-            one_of(*CPU_VARIANTS, *CUDA_VARIANTS),
-            lambda cell: "v2" if cell["backend"] == "cuda" else "fused",
+        "variant": Axis(one_of(*dict.fromkeys(CPU_VARIANTS + CUDA_VARIANTS)), "fused"),
+        "log2n": Axis(whole_number(0, 40), lambda cell: "" if "n" in cell else 20),
+        "n": Axis(whole_number(1, 2**40), lambda cell: 2 ** int(cell["log2n"]), excludes="log2n"),
+        "dtype": Axis(one_of(*DTYPES), "int32"),
+        "distribution": Axis(
+            lambda text: one_of(*DISTRIBUTIONS)(re.sub("[_ ]", "-", text)), "uniform"
         ),
-        "log2n": Axis(whole_number(0, 40), 20),
+        "threads": Axis(whole_number(1, 1024), 1),
+        "block": Axis(
+            lambda text: int(one_of(*(str(2**bits) for bits in range(5, 11)))(text)), DEFAULT_BLOCK
+        ),
+        "memory": Axis(one_of("pageable", "pinned"), "pageable"),
+        "repeats": Axis(whole_number(1, 1000), 7),
     },
     reading=Reading(
         [
-            Metric("sorting", "s", phase_of="total"),
+            Metric("sorting", "s", phase_of="total", kernel=True),
             Metric("total", "s"),
             Metric("transfer", "s", phase_of="total"),
-            Metric("throughput", "1/s", "higher", rate_of="sorting"),
+            Metric("throughput", "1/s", "higher", rate_of="sorting", plotted=True),
+            Metric("passes", "", better=None, plotted=True),
+            Metric("bandwidth", "B/s", better=None),
+            Metric("share_of_copy", "%", better=None, plotted=True),
         ]
     ),
     recipe=_recipe,

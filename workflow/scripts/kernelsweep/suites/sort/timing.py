@@ -1,58 +1,61 @@
 """Time a sort on fresh keys and check each result, whichever backend sorts."""
 
 from collections.abc import Callable
+from ctypes import c_int64
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelsweep.backends.load_cpu import NativeLibrary
 from kernelsweep.measure.sample import Timings, WrongAnswer
+from kernelsweep.suites.sort.keytypes import DISTRIBUTIONS
 
-Keys = NDArray[np.int32]
-REPEATS = 7
+Keys = NDArray[Any]
 MOST_KEYS_FOR_REFERENCE = 2**24  # beyond, numpy.sort would take longer than a GPU's whole sample
-_CHUNK = 2**16
 
 
-def fingerprint(keys: Keys) -> int:
-    """The sum of the keys' hashes, which does not depend on their order."""
-    total = 0
-    for start in range(0, len(keys), _CHUNK):
-        mixed = keys[start : start + _CHUNK].astype(np.uint64)
-        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # from SplitMix64
-            mixed *= np.uint64(multiplier)
-            mixed ^= mixed >> np.uint64(29)
-        total += int(mixed.sum())
-    return total % 2**64
+class KeyTools:
+    def __init__(self, folder: Path) -> None:
+        library = NativeLibrary(folder)
+        self._generate, self._inspect = (
+            library.function(name, *[c_int64] * 4) for name in ("generate", "inspect")
+        )
 
+    def generate(self, keys: Keys, distribution: str, seed: int) -> None:
+        self._generate(keys.ctypes.data, len(keys), DISTRIBUTIONS.index(distribution), seed)
 
-def check_sorted(keys: Keys, fingerprint_before: int) -> None:
-    for start in range(0, len(keys), _CHUNK):
-        chunk = keys[start : start + _CHUNK + 1]
-        if not np.all(chunk[:-1] <= chunk[1:]):
-            raise WrongAnswer("the keys are not in order")
-    if fingerprint(keys) != fingerprint_before:
-        raise WrongAnswer("the sorted keys are not the ones that went in")
+    def inspect(self, keys: Keys) -> list[int]:
+        """A hash that ignores the keys' order, and the number of neighbours out of order."""
+        result = np.empty(2, np.uint64)
+        self._inspect(keys.ctypes.data, len(keys), result.ctypes.data, 0)
+        return result.tolist()
 
 
 def time_sorts(
-    timed: Callable[[Keys], dict[str, float]], seed: int, log2n: int, variant: str
+    timed: Callable[[Keys], dict[str, float]],
+    keys: Keys,
+    tools: KeyTools,
+    seed: int,
+    options: dict[str, Any],
 ) -> Timings:
-    """`timed` sorts its argument in place and returns the seconds of each phase."""
-    random = np.random.default_rng(seed)
-    with_reference = variant != "numpy" and 2**log2n <= MOST_KEYS_FOR_REFERENCE
-    keys = np.empty(2**log2n, np.int32)
+    """`timed` sorts its argument in place, and returns the seconds of each phase."""
+    with_reference = options["variant"] != "numpy" and len(keys) <= MOST_KEYS_FOR_REFERENCE
     repeats = []
-    for repeat in range(1 + REPEATS):
-        for start in range(0, len(keys), _CHUNK):
-            chunk = keys[start : start + _CHUNK]
-            chunk[:] = random.integers(-(2**31), 2**31, len(chunk), np.int32)
-        before = fingerprint(keys)
+    for repeat in range(1 + options["repeats"]):
+        tools.generate(keys, options["distribution"], seed << 16 | repeat)
+        before, _ = tools.inspect(keys)
         expected = np.sort(keys) if with_reference and not repeat else None
-        phases = timed(keys)
-        check_sorted(keys, before)
+        metrics = timed(keys)
+        after, disorder = tools.inspect(keys)
+        if disorder:
+            raise WrongAnswer("the keys are not in order")
+        if after != before:
+            raise WrongAnswer("the sorted keys are not the ones that went in")
         if expected is not None and not np.array_equal(keys, expected):
             raise WrongAnswer("the keys differ from numpy.sort's")
-        repeats.append(phases | {"throughput": len(keys) / phases["sorting"]})
+        repeats.append(metrics | {"throughput": len(keys) / metrics["sorting"]})
     check = "order and a hash of the keys"
     return Timings(
         f"numpy.sort, {check}" if with_reference else check, repeats[1:]

@@ -1,0 +1,113 @@
+"""Where a cell's time goes, what to speed up next, and how far a faster kernel can take it."""
+
+import math
+import statistics
+from collections.abc import Iterator
+from typing import Any
+
+from kernelsweep.analysis import phases
+from kernelsweep.logs.attempt import CellValues
+from kernelsweep.logs.metric import Metric
+
+COLUMNS = (
+    "phase",
+    "phase_of",
+    "kind",
+    "kernel",
+    "seconds",
+    "share_percent",
+    "phase_events",
+    "per_event_s",
+    "gain_if_free",
+    "rank",
+)
+AMDAHL_COLUMNS = (
+    "baseline",
+    "candidate",
+    "kernel_phases",
+    "kernel_speedup",
+    "overall_speedup",
+    "amdahl_limit",
+)
+
+
+def _root(metrics: list[Metric]) -> str | None:
+    parents = {metric.phase_of for metric in metrics if metric.unit == "s"}
+    return next((m.name for m in metrics if m.name in parents and not m.phase_of), None)
+
+
+def breakdown(cell: CellValues) -> list[dict[str, Any]]:
+    """From the round with the median total, so that it adds up. A `stage` has no phases of its own."""
+    root = _root(cell.metrics)
+    if root is None:
+        return []
+    values = cell.values | phases.remainders(cell.values, cell.metrics)
+    typical = values[root].index(statistics.median_low(values[root]))
+    total = values[root][typical]
+    tree = {
+        m.name: m for m in (*cell.metrics, *phases.remainder_metrics(cell.metrics)) if m.unit == "s"
+    }
+
+    def below(parent: str) -> Iterator[Metric]:
+        for metric in tree.values():
+            if metric.phase_of == parent:
+                yield metric
+                yield from below(metric.name)
+
+    def row(
+        name: str, parent: str | None, kind: str, kernel: bool, seconds: float
+    ) -> dict[str, Any]:
+        events = cell.events.get(name)
+        gain = total / (total - seconds) if seconds < total and kind != "total" else math.nan
+        share = 100 * seconds / total if total else math.nan
+        numbers = (seconds, share, events, seconds / events if events else None, gain, None)
+        return dict(zip(COLUMNS, (name, parent, kind, kernel, *numbers), strict=True))
+
+    parents = {metric.phase_of for metric in tree.values()}
+    remainders = {phases.remainder_name(parent) for parent in parents if parent}
+    rows = []
+    for metric in below(root):
+        kind = (
+            "subtotal"
+            if metric.name in parents
+            else "remainder"
+            if metric.name in remainders
+            else "stage"
+        )
+        rows.append(
+            row(metric.name, metric.phase_of, kind, metric.kernel, values[metric.name][typical])
+        )
+    stages = sorted((r for r in rows if r["kind"] == "stage"), key=lambda r: -r["seconds"])
+    for rank, stage in enumerate(stages, 1):
+        stage["rank"] = rank
+    if any(stage["kernel"] for stage in stages):
+        kernel_s = sum(stage["seconds"] for stage in stages if stage["kernel"])
+        rows += [
+            row("(kernel)", root, "subtotal", True, kernel_s),
+            row("(not kernel)", root, "subtotal", False, total - kernel_s),
+        ]
+    return [row(root, None, "total", False, total), *rows]
+
+
+def amdahl(
+    baseline: list[dict[str, Any]], candidate: list[dict[str, Any]]
+) -> dict[str, Any] | None:
+    """From two breakdowns. Without a declared kernel, it is the baseline's largest stage."""
+    declared = any(row["phase"] == "(kernel)" for row in baseline)
+    name = (
+        "(kernel)"
+        if declared
+        else next((row["phase"] for row in baseline if row["rank"] == 1), None)
+    )
+    before, after = (
+        next((row for row in rows if row["phase"] == name), None) for rows in (baseline, candidate)
+    )
+    if not (before and after and after["seconds"] > 0 and candidate[0]["seconds"] > 0):
+        return None
+    stages = [row["phase"] for row in baseline if row["kernel"] and row["kind"] == "stage"]
+    return {
+        "kernel_phases": " + ".join(stages) or name,
+        "kernel_speedup": before["seconds"] / after["seconds"],
+        "overall_speedup": baseline[0]["seconds"] / candidate[0]["seconds"],
+        "amdahl_limit": before["gain_if_free"],
+    }

@@ -1,0 +1,178 @@
+"""The `evgen` suite's settings, axes and metrics."""
+
+import functools
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, create_model
+
+from kernelsweep.backends.probe import Hardware
+from kernelsweep.backends.targets import BACKENDS, Unavailable
+from kernelsweep.backends.tools import content_hash
+from kernelsweep.files import digest
+from kernelsweep.layout import EVENTS
+from kernelsweep.logs.metric import Metric
+from kernelsweep.logs.reading import Reading
+from kernelsweep.suites import settings as common
+from kernelsweep.suites.evgen import layout
+from kernelsweep.suites.evgen.subprocesses import normal_form, subprocesses
+from kernelsweep.suites.interface import (
+    Axis,
+    Build,
+    Recipe,
+    Suite,
+    one_of,
+    positive_number,
+    whole_number,
+)
+from kernelsweep.suites.me import model
+from kernelsweep.suites.me.options import Options
+from kernelsweep.suites.me.process import parse_process
+
+FEWEST_POINTS = 100  # per subprocess
+_HERE = "kernelsweep.suites.evgen"
+_Positive = Annotated[float, Field(gt=0, lt=1e6)]
+_cuts: Any = {name: (_Positive, value) for name, value in layout.CUTS.items()}
+Cuts: Any = create_model("Cuts", __base__=common.Section, **_cuts)
+
+
+class Settings(common.Settings):
+    pdf: str | None = None  # an LHAPDF 6 member, or its set's folder
+    alpha_s: Annotated[float, Field(gt=0, le=0.2)] = 0.130  # at the Z mass
+    cuts: Cuts = Cuts()
+
+
+def _process(text: str) -> str:
+    try:
+        if any(any(parse_process(process).masses[:2]) for process in subprocesses(text)):
+            raise ValueError("a top cannot be a beam")
+    except ValueError as error:
+        raise ValueError(f"The process cannot be computed: {error}.") from None
+    return normal_form(text)
+
+
+def _names_protons(cell: Any) -> bool:
+    return bool({"p", "j"} & set(cell["process"].split()[:2]))
+
+
+def _me_build(process: str, backend: str) -> Build:
+    """The same build as the `me` suite's, so the two share it."""
+    options = asdict(Options(process))
+    if backend != "cuda":
+        del options["block"]
+    return Build(
+        f"kernelsweep.suites.me.emit_{'cuda' if backend == 'cuda' else 'cpu'}", backend, options
+    )
+
+
+def _recipe(settings: Settings, grid: Build, cell: Any, _hardware: Hardware) -> Recipe:
+    backend, found = cell["backend"], subprocesses(cell["process"])
+    pdg_ids = next(iter(found.values()))[0].pdg_ids
+    if cell["beams"] == "partons" and _names_protons(cell):
+        raise Unavailable("a process with p needs `beams: protons`")
+    if cell["beams"] == "protons" and any(map(model.is_lepton, pdg_ids[:2])):
+        raise Unavailable("protons hold no leptons; use `beams: partons`")
+    if cell["events"] < FEWEST_POINTS * len(found):
+        raise Unavailable(
+            f"its {len(found)} subprocesses need at least {FEWEST_POINTS * len(found)} events"
+        )
+
+    builds = {"stages": Build(f"{_HERE}.build_stages", "native")}
+    for process in found:
+        builds |= {
+            f"me {process}": _me_build(process, backend),
+            f"scalar {process}": _me_build(process, "none"),
+        }
+    if cell["beams"] == "protons":
+        builds["grid"] = grid
+    if (cell["scale"], cell["scale_update"]) == ("clustered", "vector"):
+        shape = {"kinds": layout.kinds_of(pdg_ids), "alpha_s": settings.alpha_s}
+        builds["scales"] = Build(
+            f"{_HERE}.build_scales_{'cuda' if backend == 'cuda' else 'cpu'}", backend, shape
+        )
+    options = {
+        name: cell[name] for name in ("process", "events", "beams", "scale", "launcher", "seed")
+    }
+    options |= {
+        "sqrt_s": float(cell["sqrt_s"]),
+        "alpha_s": settings.alpha_s,
+        "cuts": settings.cuts.model_dump(),
+    }
+    name = cell["process"].translate(str.maketrans(">~+-", "_xpm", " "))
+    merged = EVENTS / f"{name}-{backend}-{digest(cell, options, grid.content)[:8]}.lhe"
+    return Recipe(
+        f"{_HERE}.sample",
+        options | {"on_gpu": backend == "cuda", "merged_file": str(merged)},
+        backend,
+        builds,
+    )
+
+
+def _grid_build(pdf: str | None) -> Build:
+    if not pdf:
+        return Build(f"{_HERE}.grid_file", None, {"path": None})
+    path = Path(os.path.expanduser(pdf))
+    member = min(path.glob("*_0000.dat*"), default=path) if path.is_dir() else path
+    if not member.is_file():
+        raise common.SettingError(
+            "pdf", f"{pdf} is neither a grid file nor a folder with a *_0000.dat."
+        )
+    return Build(f"{_HERE}.grid_file", None, {"path": str(member)}, content=content_hash(member))
+
+
+_AXES = {
+    "process": Axis(_process, "p p > e+ e- j"),
+    "backend": Axis(one_of(*BACKENDS), "native"),
+    "beams": Axis(
+        one_of("protons", "partons"), lambda cell: "protons" if _names_protons(cell) else "partons"
+    ),
+    "sqrt_s": Axis(positive_number, lambda cell: "13000" if cell["beams"] == "protons" else "1500"),
+    "scale": Axis(one_of("fixed", "clustered"), "fixed"),
+    "scale_update": Axis(one_of("scalar", "vector"), "scalar"),
+    "launcher": Axis(one_of("spawn", "persistent"), "spawn"),
+    "events": Axis(
+        whole_number(FEWEST_POINTS, 10**10),
+        lambda cell: 400_000 if len(str(cell["process"]).split()) < 8 else 50_000,
+    ),
+    "seed": Axis(whole_number(0, 2**32), 1),
+}
+_METRICS = [
+    Metric("total", "s"),
+    Metric("me", "s", phase_of="total", kernel=True),
+    Metric("me_setup", "s", better=None, phase_of="total", kernel=True),
+    Metric("initialisation", "s", better=None, phase_of="total"),
+    *(
+        Metric(stage, "s", phase_of="total")
+        for stage in (
+            "phase_space",
+            "scales",
+            "densities",
+            "reweighting",
+            "grid_update",
+            "unweighting",
+            "launch",
+        )
+    ),
+    *(
+        Metric(cause, "s", better=None, phase_of="launch")
+        for cause in (
+            "interpreter_start",
+            "kernel_loading",
+            "gpu_context",
+            "worker_exit",
+            "merging",
+        )
+    ),
+    Metric("cross_section", "pb", better=None),
+    Metric("cross_section_error", "pb", better=None),
+    Metric("unweighted_events", "", better=None),
+]
+
+
+def define(settings: Settings, _config_files: Sequence[Path]) -> Suite:
+    return Suite(
+        _AXES, Reading(_METRICS), functools.partial(_recipe, settings, _grid_build(settings.pdf))
+    )
