@@ -10,12 +10,23 @@ include: "workflow/rules/tables.smk"
 include: "workflow/rules/render.smk"
 
 
-rule report:
+rule all:
     default_target: True
     input:
         campaign.targets,
     localrule: True
 
 
+# The same, except that after a run on Slurm it measures nothing on the login node.
+rule report:
+    input:
+        campaign.report_targets,
+    localrule: True
+
+
 onsuccess:
     campaign.finish()
+
+
+onerror:
+    campaign.finish_after_error()

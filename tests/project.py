@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,13 @@ def needs(*programs):
     for program in programs:
         if not shutil.which(program):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+def wait_until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
 
 
 def benchmark(suite, compare=None, budget=0, **matrix):

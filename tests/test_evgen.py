@@ -19,6 +19,7 @@ from kernelsweep.suites.me.kernel_cpu import CpuKernel
 from kernelsweep.suites.me.process import parse_process
 from project import EMULATOR, Project, benchmark, needs
 
+pytestmark = pytest.mark.xdist_group("evgen")  # its tests share their fixtures
 # MadGraph5_aMC@NLO 3.5.7 (MadEvent), in pb, with the suite's default cuts, scale and alpha_s.
 MADGRAPH = {
     "g g > t t~": (8.32, 0.012),

@@ -23,6 +23,7 @@ from kernelsweep.suites.me.process import parse_process
 from kernelsweep.suites.me.reference import FOLDER
 from project import SHARED, benchmark
 
+pytestmark = pytest.mark.xdist_group("me")  # its tests share their fixtures
 REFERENCES = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
 # One of each kind runs on every backend; KERNELSWEEP_TEST_ALL=1 runs them all.
 KINDS = ["gg_ttx", "gg_ttxg", "gg_ttxgg", "gg_ggg", "gu_ttxu", "uu_epemuu", "epem_mupmum"]

@@ -8,6 +8,7 @@ import pytest
 
 from project import Project, benchmark
 
+pytestmark = pytest.mark.xdist_group("reruns")  # its tests share their fixtures
 CAMPAIGN = {
     "sorts": benchmark("sort", "variant", variant=["numpy", "fused"], log2n=[8, 10]),
     "elements": benchmark("me", process="g g > t t~", events=64),

@@ -18,6 +18,7 @@ from kernelsweep.suites.sort.sorters_cpu import cpu_sorter
 from kernelsweep.suites.sort.sorters_cuda import bitonic_launches, cuda_sorter
 from kernelsweep.suites.sort.timing import KeyTools, time_sorts
 
+pytestmark = pytest.mark.xdist_group("sort")  # its tests share their fixtures
 GPU_VARIANTS = ["v0", "v1", "v2", "fused", "hybrid"]
 
 

@@ -5,3 +5,5 @@ jobs: 50
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
 latency-wait: 60
+# A job that hits a limit is submitted again with twice the time and memory.
+retries: 2

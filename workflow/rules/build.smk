@@ -6,10 +6,13 @@ rule build:
         f"{BUILD}.log",
     conda:
         ENVIRONMENT
+    resources:
+        **campaign.resources(BUILD),
     params:
-        stage=campaign.stage,
+        stage=campaign.stage(BUILD),
         request=f"{BUILD}.request",
+        title=campaign.field(BUILD, "title"),
     message:
-        "Building {wildcards.key}"
+        "{params.title}"
     shell:
-        "{params.stage} build {params.request} {output} 2>{log}"
+        "exec 2>{log}; {params.stage} build {params.request} {output}"

@@ -5,10 +5,15 @@ from pathlib import Path
 sys.path.insert(0, str(Path(workflow.basedir) / "workflow" / "scripts"))
 
 from kernelsweep import layout
-from kernelsweep.pipeline.run import BUILD, MEASURE, PROBE, QUERIES, Run
+from kernelsweep.pipeline.requests import BUILD, MEASURE, PROBE
+from kernelsweep.pipeline.run import Run
 
 campaign = Run(workflow, checkpoints)
 ENVIRONMENT = "../envs/{environment}.yaml"
+
+
+def snakemakes_own(wildcards):
+    """The stages after measuring need no conda environment."""
 
 
 wildcard_constraints:

@@ -1,7 +1,7 @@
 # The raw results go to results/raw/. They are not declared, as Snakemake deletes outputs.
 rule measure:
     input:
-        campaign.builds,
+        campaign.field(MEASURE, "needs"),
     output:
         f"{MEASURE}.receipt",
     log:
@@ -9,11 +9,14 @@ rule measure:
     conda:
         ENVIRONMENT
     threads: campaign.whole_machine
+    resources:
+        **campaign.resources(MEASURE),
+        may_retry=campaign.may_retry(MEASURE),
     params:
-        stage=campaign.stage,
+        stage=campaign.stage(MEASURE),
         request=f"{MEASURE}.request",
-        group=campaign.describe,
+        title=campaign.field(MEASURE, "title"),
     message:
-        "Measuring {params.group}"
+        "{params.title}"
     shell:
-        "{params.stage} measure {params.request} {output} {input} 2>{log}"
+        "exec 2>{log}; {params.stage} measure {params.request} {output} {resources.may_retry} {input}"

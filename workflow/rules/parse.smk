@@ -6,8 +6,10 @@ rule parse:
     log:
         campaign.folder / "parse.log",
     localrule: True
+    conda:
+        snakemakes_own
     params:
-        stage=campaign.stage,
+        stage=campaign.stage(),
         plan=campaign.folder / "plan.pickle",
     message:
         "Parsing"

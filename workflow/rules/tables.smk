@@ -6,8 +6,10 @@ rule tables:
     log:
         campaign.folder / "tables.log",
     localrule: True
+    conda:
+        snakemakes_own
     params:
-        stage=campaign.stage,
+        stage=campaign.stage(),
         tables=campaign.folder / "tables.pickle",
     message:
         "Writing the tables"

@@ -39,6 +39,15 @@ def init(folder: Path) -> None:
     click.echo(f"Next: `kernelsweep run` in {folder.resolve()}")
 
 
+@main.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True))
+def parse(files: tuple[str, ...]) -> None:
+    """Print what logs hold, as CSV in the columns of samples.csv."""
+    from kernelsweep.pipeline.parse_command import print_logs  # pandas is slow to import
+
+    sys.exit(0 if print_logs(list(files)) else 1)
+
+
 @main.command(context_settings={"ignore_unknown_options": True})
 @click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
 def run(snakemake_options: tuple[str, ...]) -> None:

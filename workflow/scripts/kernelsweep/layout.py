@@ -13,18 +13,14 @@ TABLES = RESULTS / "tables"
 FIGURES = RESULTS / "figures"
 EVENTS = RESULTS / "events"
 REPORT = RESULTS / "report.html"
+SUMMARY = RESULTS / "summary.md"
+PLATFORMS = RESULTS / "platforms"  # the probes of a cluster
 WORK = RESULTS / "work"  # a folder per run, with its requests, receipts and logs
 OUTCOME = WORK / "outcome.json"  # what the tables and the report now show
 TABLE_NAMES = (
-    "samples",
-    "cells",
-    "comparisons",
-    "regions",
-    "builds",
-    "history",
-    "phases",
-    "amdahl",
-)
+    "samples", "cells", "comparisons", "phases", "amdahl", "regions", "scaling", "timeline", "profiles",
+    "builds", "history",
+)  # fmt: skip
 
 
 def slug(name: str) -> str:

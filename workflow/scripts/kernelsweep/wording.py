@@ -3,6 +3,10 @@
 import difflib
 from collections.abc import Iterable
 
+DISK_FULL = (
+    "the disk or its quota is full. Free some space and run again; results/builds can be deleted"
+)
+
 
 def nearest(typed: str, valid: Iterable[str]) -> str:
     choices = list(valid)
@@ -12,6 +16,16 @@ def nearest(typed: str, valid: Iterable[str]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def format_duration(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 100
+        else f"{seconds / 60:.0f} min"
+        if seconds < 6000
+        else f"{seconds / 3600:.1f} h"
+    )
 
 
 def format_bytes(size: float) -> str:

@@ -19,7 +19,12 @@ def _kernel_events(cell: CellValues) -> int:
     )
 
 
-def doubts(cells: Sequence[CellValues], comparisons: Sequence[Comparison], cpus: int) -> list[str]:
+def doubts(
+    cells: Sequence[CellValues],
+    comparisons: Sequence[Comparison],
+    cpus: int,
+    compare: str | None = None,
+) -> list[str]:
     def recorded(name: str) -> list[Any]:
         return [
             value for cell in cells for value in cell.conditions.get(name, ()) if value is not None
@@ -36,10 +41,22 @@ def doubts(cells: Sequence[CellValues], comparisons: Sequence[Comparison], cpus:
         found.append(f"the GPU's clock moved between {min(clocks)} and {max(clocks)} MHz")
     if any(recorded("gpu_throttled")):
         found.append("the GPU was throttled for power or heat")
-    work = {cell.values[WORK][0] for cell in cells if WORK in cell.values}
-    work = work or {events for cell in cells if (events := _kernel_events(cell))}
-    if work and min(work) < (1 - UNEQUAL) * max(work):
-        found.append(f"the runs did unequal work, from {min(work):,.0f} to {max(work):,.0f} events")
+    work = {
+        str(cell.axes.get(compare or "")): cell.values[WORK][0]
+        for cell in cells
+        if WORK in cell.values
+    }
+    work = work or {
+        str(cell.axes.get(compare or "")): events
+        for cell in cells
+        if (events := _kernel_events(cell))
+    }
+    if work and min(work.values()) < (1 - UNEQUAL) * max(work.values()):
+        least = min(work, key=work.__getitem__)
+        found.append(
+            f"the runs did unequal work: {least} produced {work[least]:,.0f} events against {max(work.values()):,.0f}"
+        )
+    found += dict.fromkeys(cell.doubt for cell in cells if cell.doubt)
     for comparison in comparisons:
         if (
             comparison.is_headline

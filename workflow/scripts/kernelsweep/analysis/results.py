@@ -1,6 +1,6 @@
-"""What the parse stage hands to the tables, whichever suite measured it."""
+"""What the parse stage hands to the tables, whichever suite measured it or whichever log held it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from kernelsweep.backends.probe import Machine
@@ -16,10 +16,8 @@ class Skipped:
 @dataclass(frozen=True)
 class GroupResults:
     cells: list[CellValues | Skipped]  # in the order of the configuration
-    machine: Machine
-    source: str = ""  # the raw file
-    host: str = ""
-    started: str = ""
+    machine: Machine | None  # None for imported logs
+    attempt: dict[str, Any] = field(default_factory=dict)  # its raw file, node, job and time
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,8 @@ class About:
     compare: str | None
     margin: float
     fail_on: list[str]
+    scaling: str | None
+    paired: bool = True  # a group's cells ran in shuffled rounds
 
 
 @dataclass(frozen=True)

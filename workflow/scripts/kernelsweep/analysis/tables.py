@@ -7,35 +7,44 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis import breakdown, history, phases, regions
+from kernelsweep.analysis import breakdown, history, phases, regions, scaling
 from kernelsweep.analysis.doubts import doubts
 from kernelsweep.analysis.machines import describe
 from kernelsweep.analysis.results import About, BenchmarkResults, GroupResults
+from kernelsweep.analysis.samples import COLUMNS as SAMPLE_COLUMNS
+from kernelsweep.analysis.samples import Samples
+from kernelsweep.analysis.unpaired import unpaired
 from kernelsweep.analysis.verdicts import Comparison, compare_group
 from kernelsweep.logs.attempt import CellValues
 from kernelsweep.logs.metric import Metric
 
 BUILD_FACTS = (
-    "compile_s", "instructions", "vector128", "vector256", "vector512", "fma",
-    "registers", "spill_store_bytes", "spill_load_bytes", "shared_bytes", "flops_per_event",
-    "bytes_per_event",
+    "compile_s", "instructions", "vector128", "vector256", "vector512", "fma", "registers",
+    "spill_store_bytes", "spill_load_bytes", "shared_bytes", "flops_per_event", "bytes_per_event",
 )  # fmt: skip
 # Each table also has `benchmark` and the axes.
 COLUMNS = {
-    "samples": ("round", "metric", "value", "unit", "resolution", "load", "gpu_clock_mhz", "source"),
-    "cells": ("status", "reason", "rounds", "check", "doubt", "cpu", "gpu", "host", "started", "commit", "source"),
-    "comparisons": (
-        "compare", "metric", "baseline", "candidate", "ratio", "low", "high",
-        "rounds", "paired", "verdict", "rounds_needed", "control", "same_code", "doubt",
+    "samples": SAMPLE_COLUMNS,
+    "cells": (
+        "status", "reason", "rounds", "check", "doubt", "cpu", "gpu", "versions", "host", "slurm_job",
+        "exclusive", "started", "commit", "script", "source",
     ),
-    "regions": regions.COLUMNS,
-    "builds": (*BUILD_FACTS, "code_sha256"),
-    "history": history.COLUMNS,
+    "comparisons": (
+        "compare", "metric", "baseline", "candidate", "ratio", "low", "high", "rounds", "paired",
+        "verdict", "rounds_needed", "control", "same_code", "doubt",
+    ),
     "phases": breakdown.COLUMNS,
     "amdahl": breakdown.AMDAHL_COLUMNS,
+    "regions": regions.COLUMNS,
+    "scaling": scaling.COLUMNS,
+    "timeline": ("instance", "address", "thread", "forked_s", "start_s", "end_s", "joined_s"),
+    "profiles": ("kernel_name", "launches", "metric", "value", "unit"),
+    "builds": (*BUILD_FACTS, "code_sha256"),
+    "history": history.COLUMNS,
 }  # fmt: skip
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
-_TAKEN = {"benchmark", *NUMBERS, *(column for columns in COLUMNS.values() for column in columns)}
+_TAKEN = {"benchmark", *(column for columns in COLUMNS.values() for column in columns)}
+Label = dict[str, Any]
 
 
 @dataclass
@@ -46,95 +55,116 @@ class Tables:
     machines: list[dict[str, str]]
     frames: dict[str, pd.DataFrame]
     warnings: list[str]
+    invocation: str
 
 
 def _column(axis: str) -> str:
     return f"{axis}_axis" if axis in _TAKEN or axis.startswith("_") else axis
 
 
-def _columns(axes: dict[str, Any]) -> dict[str, str]:
-    return {_column(axis): str(value) for axis, value in axes.items()}
+def _timeline_rows(cell: CellValues) -> list[dict[str, Any]]:
+    return [
+        dict(
+            zip(
+                COLUMNS["timeline"],
+                (number, address, thread, *(t / 1e9 for t in (forked, start, end, joined))),
+                strict=True,
+            )
+        )
+        for number, (address, forked, joined, *stamps) in enumerate(cell.timeline)
+        for thread, (start, end) in enumerate(zip(stamps[::2], stamps[1::2], strict=True))
+    ]
 
 
 class _Aggregator:
     def __init__(self) -> None:
         self.rows: dict[str, list[dict[str, Any]]] = {name: [] for name in COLUMNS}
-        self.samples: dict[str, list[Any]] = {name: [] for name in ("_cell", *COLUMNS["samples"])}
+        self.samples = Samples()
         self.machines: list[dict[str, str]] = []
+        self._labels: dict[int, Label] = {}  # by the cell's identity
         self._groups = 0
 
+    def _extend(self, table: str, cell: CellValues, rows: Any) -> None:
+        self.rows[table] += [self._labels[id(cell)] | row for row in rows]
+
     def add(self, benchmark: BenchmarkResults) -> tuple[About, list[Metric]]:
-        about = benchmark.about
-        # By the names of its axes and then their values, since an older release had fewer axes.
-        earlier: defaultdict[Any, defaultdict[Any, list[Any]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for attempt in benchmark.earlier:
-            for past in attempt.cells:
-                if set(past.axes) <= set(about.axes):
-                    earlier[tuple(past.axes)][tuple(past.axes.values())].append((past, attempt))
-        metrics: dict[str, Metric] = {}
+        about, past = benchmark.about, history.Past(benchmark)
+        measured = []
         for group in benchmark.groups:
-            for cell, label in self._add_group(about, group):
-                metrics |= {m.name: m for m in cell.metrics if m.name not in metrics}
-                pasts = [
-                    p
-                    for names, found in earlier.items()
-                    for p in found.get(tuple(cell.axes[n] for n in names), ())
-                ]
-                if not cell.is_control:
-                    self.rows["history"] += [
-                        label | row for row in history.history_rows(cell, group, pasts)
-                    ]
+            for cell in self._add_group(about, group):
+                measured.append(cell)
+                self._extend("history", cell, past.rows(cell, group))
+        for cell, row in scaling.scaling_rows(measured, about.scaling):
+            self._extend("scaling", cell, [row])
+        across_platforms = defaultdict(list)
+        for cell in measured if "platform" in about.axes and about.compare != "platform" else ():
+            across_platforms[
+                tuple(value for axis, value in cell.axes.items() if axis != "platform")
+            ].append(cell)
+        for cells in across_platforms.values():
+            for comparison in unpaired([cell for cell in cells if not cell.is_control]):
+                self._add_comparison("platform", comparison, None)
+        metrics = (
+            list({m.name: m for cell in reversed(measured) for m in cell.metrics}.values())
+            if measured
+            else []
+        )
+        order = {
+            name: i
+            for i, name in enumerate(
+                dict.fromkeys(m.name for cell in measured for m in cell.metrics)
+            )
+        }
+        metrics.sort(key=lambda metric: order[metric.name])
         shown = replace(
             about,
             axes=list(map(_column, about.axes)),
             compare=about.compare and _column(about.compare),
         )
-        return shown, [*metrics.values(), *phases.remainder_metrics(list(metrics.values()))]
+        return shown, [*metrics, *phases.remainder_metrics(metrics)]
 
-    def _add_group(
-        self, about: About, group: GroupResults
-    ) -> list[tuple[CellValues, dict[str, Any]]]:
-        machine = describe(group.machine)
-        if machine not in self.machines:
+    def _add_group(self, about: About, group: GroupResults) -> list[CellValues]:
+        machine = describe(group.machine) if group.machine else {}
+        if machine and machine not in self.machines:
             self.machines.append(machine)
         self._groups += 1
         measured = [cell for cell in group.cells if isinstance(cell, CellValues)]
-        comparisons = list(compare_group(measured, about.margin))
-        doubt = "; ".join(doubts(measured, comparisons, group.machine.hardware.cpus)) or None
-        labels = {}
+        comparisons = list(
+            compare_group(measured, about.margin) if about.paired else unpaired(measured)
+        )
+        cpus = group.machine.hardware.cpus if group.machine else 1
+        doubt = "; ".join(doubts(measured, comparisons, cpus, about.compare)) or None
         for cell in group.cells:
             label = {
                 "benchmark": about.name,
                 "_group": self._groups,
                 "_cell": len(self.rows["cells"]),
             }
-            labels[id(cell)] = label = label | _columns(cell.axes)
+            self._labels[id(cell)] = label = label | {
+                _column(axis): str(value) for axis, value in cell.axes.items()
+            }
             if isinstance(cell, CellValues) and not cell.skipped:
-                status = self._add_values(group, cell, label) | {"doubt": doubt}
+                status = self._add_values(group, cell) | {"doubt": doubt}
             else:
                 status = {"status": "skipped", "reason": cell.skipped, "rounds": 0}
             self.rows["cells"].append(
-                label | {"cpu": machine["cpu"], "gpu": machine["gpu"]} | status
+                label
+                | {name: machine.get(name, "") for name in ("cpu", "gpu", "versions")}
+                | status
             )
         for comparison in comparisons:
-            self._add_comparison(
-                about, comparison, labels[id(comparison.candidate)] | {"doubt": doubt}
-            )
-        return [(cell, labels[id(cell)]) for cell in measured]
+            assert about.compare
+            self._add_comparison(_column(about.compare), comparison, doubt)
+        return measured
 
-    def _add_comparison(self, about: About, found: Comparison, label: dict[str, Any]) -> None:
-        assert about.compare
-        compare, baseline = _column(about.compare), _columns(found.baseline.axes)
+    def _add_comparison(self, compare: str, found: Comparison, doubt: str | None) -> None:
+        baseline, label = self._labels[id(found.baseline)], self._labels[id(found.candidate)]
+        names = {"baseline": baseline[compare], "candidate": label[compare]}
         if found.is_headline and not found.candidate.is_control:
             law = breakdown.amdahl(
                 breakdown.breakdown(found.baseline), breakdown.breakdown(found.candidate)
             )
-            if law:
-                self.rows["amdahl"].append(
-                    label | law | {"baseline": baseline[compare], "candidate": label[compare]}
-                )
+            self._extend("amdahl", found.candidate, [law | names] if law else [])
         # Cells with one and the same build, which differ at run time only, are not remarkable.
         first, second = (
             cell.builds.get("kernel", {}) for cell in (found.baseline, found.candidate)
@@ -142,57 +172,46 @@ class _Aggregator:
         same_code = first.get("key") != second.get("key") and first.get(
             "code_sha256", 0
         ) == second.get("code_sha256")
-        self.rows["comparisons"].append(
-            {
-                column: value
-                for column, value in label.items()
-                if baseline.get(column, value) == value
-            }
-            | vars(found)
-            | {"compare": compare, "baseline": baseline[compare], "candidate": label[compare]}
-            | {"paired": True, "control": found.candidate.is_control, "same_code": same_code}
-        )
+        shared = {
+            column: value
+            for column, value in label.items()
+            if baseline[column] == value or column in NUMBERS
+        }
+        facts = {
+            "compare": compare,
+            "control": found.candidate.is_control,
+            "same_code": same_code,
+            "doubt": doubt,
+        }
+        self.rows["comparisons"].append(shared | vars(found) | names | facts)
 
-    def _add_values(
-        self, group: GroupResults, cell: CellValues, label: dict[str, Any]
-    ) -> dict[str, Any]:
+    def _add_values(self, group: GroupResults, cell: CellValues) -> dict[str, Any]:
         """Returns the cell's own columns."""
-        self.rows["regions"] += [label | row for row in regions.summarise(cell.regions)]
-        self.rows["phases"] += [label | row for row in breakdown.breakdown(cell)]
         facts = cell.builds.get("kernel", {})
-        if facts:
-            self.rows["builds"].append(
-                label | {name: facts.get(name) for name in COLUMNS["builds"]}
-            )
-        values = cell.values | phases.remainders(cell.values, cell.metrics)
-        for metric in (*cell.metrics, *phases.remainder_metrics(cell.metrics)):
-            same = {
-                "_cell": label["_cell"],
-                "metric": metric.name,
-                "unit": metric.unit,
-                "source": group.source,
-            }
-            for column, value in (
-                same | {"resolution": cell.resolutions.get(metric.name) or None}
-            ).items():
-                self.samples[column] += [value] * cell.rounds
-            for column in ("load", "gpu_clock_mhz"):
-                self.samples[column] += cell.conditions[column]
-            self.samples["round"] += range(cell.rounds)
-            self.samples["value"] += values[metric.name]
+        self._extend(
+            "builds", cell, [{name: facts.get(name) for name in COLUMNS["builds"]}] if facts else []
+        )
+        self._extend("phases", cell, breakdown.breakdown(cell))
+        self._extend("regions", cell, regions.summarise(cell.regions))
+        self._extend("timeline", cell, _timeline_rows(cell))
+        self._extend("profiles", cell, cell.profile)
+        self.samples.add(self._labels[id(cell)]["_cell"], cell, group.attempt.get("source"))
         return {
+            "source": next(iter(cell.sources), None),
+            **{name: group.attempt[name] for name in COLUMNS["cells"] if name in group.attempt},
+            **cell.hardware,
             "status": "failed" if cell.failure else "ok",
             "reason": cell.failure,
             "rounds": cell.rounds,
             "check": cell.check,
-            "host": group.host,
-            "started": group.started,
-            "commit": facts.get("commit"),
-            "source": group.source,
+            "commit": facts.get("commit") or group.attempt.get("project_commit"),
+            "script": cell.script,
         }
 
 
-def aggregate(results: Sequence[BenchmarkResults], warnings: list[str]) -> Tables:
+def aggregate(
+    results: Sequence[BenchmarkResults], warnings: list[str], invocation: str = ""
+) -> Tables:
     aggregator = _Aggregator()
     benchmarks = [aggregator.add(benchmark) for benchmark in results]
     axes = list(dict.fromkeys(axis for about, _ in benchmarks for axis in about.axes))
@@ -201,12 +220,15 @@ def aggregate(results: Sequence[BenchmarkResults], warnings: list[str]) -> Table
         name: pd.DataFrame(rows, columns=[*labels, *COLUMNS[name]])
         for name, rows in aggregator.rows.items()
     }
-    numeric = dict.fromkeys(("value", "resolution", "load", "gpu_clock_mhz"), float)
-    samples = pd.DataFrame(aggregator.samples).astype({"_cell": int} | numeric)
-    cells = frames["cells"][labels].astype(dict.fromkeys(["benchmark", *axes], "category"))
-    frames["samples"] = cells.merge(samples, on="_cell")
+    cells = frames["cells"][labels].astype(
+        dict.fromkeys(["benchmark", *axes], "category") | {"_cell": int}
+    )
+    frames["samples"] = cells.merge(aggregator.samples.frame(), on="_cell")
     frames["comparisons"] = frames["comparisons"].astype(
-        {"rounds_needed": "Int64", "control": bool}
+        {"rounds_needed": "Int64", "control": bool, "paired": bool}
     )
     frames["builds"] = frames["builds"].astype(dict.fromkeys(BUILD_FACTS[1:], "Int64"))
-    return Tables(benchmarks, aggregator.machines, frames, warnings)
+    frames["phases"] = frames["phases"].astype(
+        {"rank": "Int64", "phase_events": "Int64", "kernel": bool}
+    )
+    return Tables(benchmarks, aggregator.machines, frames, warnings, invocation)

@@ -27,6 +27,7 @@ class Comparison:
     high: float = math.nan
     verdict: str = "inconclusive"
     rounds_needed: int | None = None  # roughly; None if decided, or if no number would do
+    paired: bool = True
 
     @property
     def is_headline(self) -> bool:

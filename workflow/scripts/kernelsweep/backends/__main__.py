@@ -1,4 +1,4 @@
-"""The process that makes one build: python -m kernelsweep.backends REQUEST KEY FOLDER"""
+"""The process that makes one build: python -m kernelsweep.backends FOLDER"""
 
 import importlib
 import os
@@ -9,7 +9,8 @@ from kernelsweep.backends.artefact import Artefact
 from kernelsweep.backends.targets import Target, Unavailable
 from kernelsweep.files import read_json
 
-order, folder = read_json(sys.argv[1])[sys.argv[2]], Path(sys.argv[3])
+folder = Path(sys.argv[1])
+order = read_json(folder / "order.json")
 builder = importlib.import_module(order["builder"])
 start = sum(os.times()[:4])  # CPU time: wall time depends on how many builds run side by side
 if order["target"]:
@@ -20,5 +21,5 @@ if order["target"]:
 else:
     artefact = Artefact({}, builder.build_in(folder, order["options"]))
 artefact.facts["compile_s"] = round(sum(os.times()[:4]) - start, 3)
-artefact.facts["key"] = sys.argv[2]
+artefact.facts["key"] = folder.name
 artefact.save(folder)

@@ -117,7 +117,9 @@ def probe_hardware(with_gpu: bool = True) -> Hardware:
         usable_cpus=cpus if "SLURM_JOB_ID" in os.environ else len(os.sched_getaffinity(0)),
         memory_bytes=psutil.virtual_memory().total,
         gpu=_gpu() if with_gpu else None,
-        granted_gpus=int(os.environ.get("SLURM_GPUS_ON_NODE", 0)),
+        granted_gpus=int(
+            os.environ.get("SLURM_GPUS_ON_NODE") or bool(os.environ.get("SLURM_STEP_GPUS"))
+        ),
     )
 
 

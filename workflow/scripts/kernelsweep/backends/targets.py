@@ -46,13 +46,11 @@ def _enabled(features: str) -> list[str]:
     return [name[1:] for name in features.split(",") if name.startswith("+")]
 
 
-def require(target: Target, hardware: Hardware) -> None:
+def _require(target: Target, hardware: Hardware) -> None:
     """Refuse code that would die of an illegal instruction on this hardware."""
     if target.backend == "cuda":
         if hardware.gpu is None:
             raise Unavailable("no CUDA device was found")
-        if hardware.gpu.architecture != target.processor:
-            raise Unavailable(f"{hardware.gpu.name} does not run code for {target.processor}")
         return
     present = set(_enabled(hardware.cpu_features))
     for feature in (*_REQUIRED.get(target.processor, ()), *_enabled(target.features)):
@@ -73,5 +71,5 @@ def target_for(backend: str, hardware: Hardware) -> Target:
         target = Target(backend, "generic")
     else:
         raise Unavailable(f"{backend} needs an x86-64 CPU, and this is {hardware.architecture}")
-    require(target, hardware)
+    _require(target, hardware)
     return target

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +27,7 @@ class Benchmark:
     groups: list[list[Cell]]  # a group's first cell is its baseline
     tools: dict[str, dict[str, Any]]  # the queries for the probe, by their digests
     remeasure: bool
+    is_profiled: Callable[[Cell], bool]
 
 
 def _axis_name(typed: str, axes: Iterable[str], key: str, owner: str = "matrix") -> str:
@@ -96,26 +97,36 @@ def _require_distinct(values: Iterable[Any], axis: str) -> None:
         seen.add(value)
 
 
+def _selector(
+    key: str, entries: list[dict[str, list[str]]], suite: Suite, matrix: dict[str, list[AxisValue]]
+) -> Callable[[Cell], bool]:
+    """A cell is selected if it has one of the values on every axis of some entry."""
+    selections = []
+    for entry in entries:
+        named = {_axis_name(typed, matrix, key): texts for typed, texts in entry.items()}
+        selections.append({axis: _values(texts, suite, axis, key) for axis, texts in named.items()})
+        for axis, values in selections[-1].items():
+            for value in set(values) - set(matrix[axis]):
+                raise SettingError(
+                    key,
+                    f"{axis} has no value {value!r}. {nearest(str(value), map(str, matrix[axis]))}",
+                )
+    return lambda cell: any(
+        all(cell[axis] in values for axis, values in one.items()) for one in selections
+    )
+
+
 def _given_cells(
     settings: Settings, suite: Suite, matrix: dict[str, list[AxisValue]]
 ) -> Iterator[Cell]:
-    excluded = []
-    for entry in settings.exclude:
-        named = {_axis_name(typed, matrix, "exclude"): texts for typed, texts in entry.items()}
-        excluded.append(
-            {axis: _values(texts, suite, axis, "exclude") for axis, texts in named.items()}
-        )
-        for axis, values in excluded[-1].items():
-            for value in set(values) - set(matrix[axis]):
-                advice = nearest(str(value), map(str, matrix[axis]))
-                raise SettingError("exclude", f"{axis} has no value {value!r}. {advice}")
+    is_excluded = _selector("exclude", settings.exclude, suite, matrix)
     bundles = _bundles(matrix, settings.tie)
     steps = [list(zip(*(matrix[axis] for axis in bundle), strict=True)) for bundle in bundles]
     for bundle, step in zip(bundles, steps, strict=True):
         _require_distinct(step, bundle[0])
     for combination in itertools.product(*steps):
         cell = dict(zip(itertools.chain(*bundles), itertools.chain(*combination), strict=True))
-        if not any(all(cell[axis] in values for axis, values in e.items()) for e in excluded):
+        if not is_excluded(cell):
             yield cell
 
 
@@ -179,6 +190,7 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
         list(groups.values()),
         tools,
         remeasure,
+        _selector("profile", settings.profile, suite, matrix),
     )
 
 
@@ -191,7 +203,7 @@ def _size(settings: Settings) -> int:
 
 def expand(configuration: Configuration) -> list[Benchmark]:
     sections = configuration.benchmarks
-    if not sections:
+    if not sections and not configuration.imports:
         raise ConfigError("benchmarks", "there are none. Each needs a name, a suite and a matrix.")
     sizes = {name: _size(section) for name, section in sections.items()}
     if sum(sizes.values()) > MAX_CELLS:

@@ -10,8 +10,10 @@ import yaml
 from pydantic import BeforeValidator, ValidationError
 from pydantic_core import ErrorDetails
 
+from kernelsweep.campaign.imports import Import, ImportSettings, resolve
+from kernelsweep.campaign.platforms import Platform
 from kernelsweep.suites import SUITE_NAMES, suite_module
-from kernelsweep.suites.settings import Section, Settings, Values, blank_as_mapping
+from kernelsweep.suites.settings import Section, SettingError, Settings, Values, blank_as_mapping
 from kernelsweep.wording import nearest
 
 _S = typing.TypeVar("_S", bound=Section)
@@ -19,13 +21,19 @@ _S = typing.TypeVar("_S", bound=Section)
 
 class _TopLevel(Section):
     benchmarks: Annotated[dict[str, Any], BeforeValidator(blank_as_mapping)] = {}
+    imports: Annotated[dict[str, ImportSettings], BeforeValidator(blank_as_mapping)] = {}
+    platforms: Annotated[dict[str, Platform], BeforeValidator(blank_as_mapping)] = {}
     remeasure: Values = []
+    reprobe: bool = False
 
 
 @dataclass(frozen=True)
 class Configuration:
     benchmarks: dict[str, Settings]
+    imports: list[Import]
+    platforms: dict[str, Platform]
     remeasure: list[str]
+    reprobe: bool
     files: list[Path]
 
 
@@ -132,4 +140,31 @@ def load_configuration(paths: Sequence[Path], overrides: Mapping[str, Any]) -> C
         content = _merged(content, _read(path))
     top = _validated(_TopLevel, _merged(content, overrides) if overrides else content)
     benchmarks = {name: _benchmark(name, section) for name, section in top.benchmarks.items()}
-    return Configuration(benchmarks, top.remeasure, list(paths))
+    for name, settings in benchmarks.items():
+        if unknown := [
+            platform for platform in settings.platforms if platform not in top.platforms
+        ]:
+            advice = (
+                nearest(unknown[0], top.platforms)
+                if top.platforms
+                else "Describe it under the top-level `platforms`."
+            )
+            raise ConfigError(
+                f"benchmarks.{name}.platforms", f"there is no platform {unknown[0]!r}. {advice}"
+            )
+        if top.platforms and "platform" in settings.matrix:
+            raise ConfigError(
+                f"benchmarks.{name}.matrix.platform",
+                "list platforms under the benchmark's `platforms`.",
+            )
+    imports = []
+    for name, section in top.imports.items():
+        if name in benchmarks:
+            raise ConfigError(f"imports.{name}", "a benchmark has this name already.")
+        try:
+            imports.append(resolve(name, section))
+        except SettingError as error:
+            raise ConfigError(f"imports.{name}.{error.args[0]}", error.args[1]) from None
+    return Configuration(
+        benchmarks, imports, top.platforms, top.remeasure, top.reprobe, list(paths)
+    )

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterable
 
-from kernelsweep.backends.probe import Machine
+from kernelsweep.backends.probe import Hardware, Machine
 from kernelsweep.files import digest
 
 
-def processor_key(machine: Machine) -> tuple[str, ...]:
-    return machine.hardware.architecture, machine.hardware.cpu, machine.hardware.cpu_features
+def processor_key(hardware: Hardware) -> str:
+    """All that -march=native or -arch=native can see."""
+    return digest(
+        hardware.architecture,
+        hardware.cpu,
+        hardware.cpu_features,
+        hardware.gpu and hardware.gpu.architecture,
+    )
 
 
 def machine_key(machine: Machine, uses_gpu: bool, tools: Iterable[str]) -> str:
     """Leaves out memory size, which differs a little between boots and between like nodes."""
-    gpu = machine.hardware.gpu
+    hardware, gpu = machine.hardware, machine.hardware.gpu
+    cpu = (hardware.architecture, hardware.cpu, hardware.cpu_features, hardware.cpus)
     cuda = gpu and (gpu.name, gpu.architecture, gpu.driver, machine.cuda_versions)
-    fingerprints = sorted({digest(machine.tools[query]) for query in tools})
     # Our own libraries' versions cannot change the time of a user's program.
-    software = fingerprints or machine.versions
-    return digest(
-        processor_key(machine), machine.hardware.cpus, software, cuda if uses_gpu else None
-    )
+    software = sorted({digest(machine.tools[query]) for query in tools}) or machine.versions
+    return digest(cpu, software, cuda if uses_gpu else None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from kernelsweep.logs.metric import Metric
 from kernelsweep.logs.reading import Reading, exit_failure
-from kernelsweep.logs.run import Run, Unreadable
+from kernelsweep.logs.run import Run, Unreadable, Value
 
 CONDITIONS = ("load", "elapsed_s", "other_cpu_s", "gpu_clock_mhz", "gpu_throttled")
 
@@ -25,6 +25,15 @@ class CellValues:
     conditions: dict[str, list[Any]] = field(default_factory=dict)  # of the machine, per round
     regions: list[list[dict[str, Any]]] = field(default_factory=list)  # per round
     builds: dict[str, dict[str, Any]] = field(default_factory=dict)  # facts by role
+    timeline: list[list[Any]] = field(default_factory=list)
+    profile: list[dict[str, Any]] = field(default_factory=list)
+    script: str | None = None  # of a user's program
+    # Of imported logs only:
+    sources: list[str] = field(default_factory=list)  # per round
+    lines: dict[str, list[int]] = field(default_factory=dict)  # by metric, per round
+    extras: list[tuple[str, Value]] = field(default_factory=list)  # each with its file
+    hardware: dict[str, str] = field(default_factory=dict)
+    doubt: str | None = None
 
     @property
     def rounds(self) -> int:
@@ -60,7 +69,11 @@ class CellValues:
             finest = self.resolutions.get(metric.name, math.inf)
             self.resolutions[metric.name] = min(found[metric].resolution, finest)
         self.events = {value.metric.name: value.events for value in run.values if value.events}
-        self.check = run.check
+        self.check, self.timeline, self.profile = (
+            run.check,
+            self.timeline or run.timeline,
+            run.profile,
+        )
         if run.regions:
             self.regions.append(run.regions)
 
@@ -79,6 +92,7 @@ class GroupReading:
                 "",
                 "control_of" in cell,
                 builds=cell["build_facts"],
+                script=cell["options"].get("script"),
             )
             for cell in header["cells"]
         ]

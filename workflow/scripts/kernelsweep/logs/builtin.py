@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kernelsweep.logs.metric import Metric
 from kernelsweep.logs.run import Run, Unreadable, Value
 
-_START = '{"kernelsweep": 1,'
+_START = '{"kernelsweep":'
 
 
 def read_builtin(output: str, metrics: Sequence[Metric]) -> Run:
@@ -24,4 +24,6 @@ def read_builtin(output: str, metrics: Sequence[Metric]) -> Run:
         for metric in metrics
         if metric.name in median
     ]
-    return Run(values, check=printed["check"], regions=printed["regions"])
+    return Run(
+        values, check=printed["check"], regions=printed["regions"], timeline=printed["timeline"]
+    )

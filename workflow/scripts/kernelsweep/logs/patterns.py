@@ -35,9 +35,9 @@ class _Printed(str):
     """A JSON number as it was printed, so that its resolution is kept."""
 
 
-def _matches(rule: MetricRule, text: str) -> Iterator[Value]:
+def matches_in(rule: MetricRule, text: str, line: int = 1) -> Iterator[Value]:
     assert rule.pattern
-    line, counted = 1, 0
+    counted = 0
     for match in re.finditer(rule.pattern, text, re.MULTILINE):
         groups = match.groupdict()
         line, counted = line + text.count("\n", counted, match.start()), match.start()
@@ -67,11 +67,14 @@ def _json_values(rule: MetricRule, text: str) -> Iterator[Value]:
 
 def read_with(reader: str, text: str) -> list[Value]:
     """The values of the output's last run."""
-    runs = list(READERS[reader].read(numbered(text)))
+    try:
+        runs = list(READERS[reader].read(numbered(text)))
+    except (LookupError, TypeError, ValueError, AttributeError):  # JSON of another shape
+        return []
     for run in runs:
         if run.failure:
             raise Unreadable(run.failure)
-    return runs[-1].values if runs else []
+    return next((run.values for run in reversed(runs) if run.values), [])
 
 
 def _reader_values(rule: MetricRule, text: str) -> Iterator[Value]:
@@ -101,19 +104,22 @@ def _taken(values: list[Value], take: str) -> Value:
     return values[0 if take == "first" else -1]
 
 
+def declared_value(rule: MetricRule, values: list[Value]) -> Value:
+    """One value from all that matched, with what the user has said of its metric."""
+    value = _taken(values, rule.take)
+    better: Any = {None: value.metric.better, "neither": None}.get(rule.better, rule.better)
+    return replace(
+        value,
+        metric=replace(value.metric, better=better, phase_of=rule.phase_of, kernel=rule.kernel),
+    )
+
+
 def apply_rule(rule: MetricRule, streams: Sequence[str]) -> Value:
     """From the first stream that has it."""
-    find = _matches if rule.pattern else _json_values if rule.json else _reader_values
+    find: Any = matches_in if rule.pattern else _json_values if rule.json else _reader_values
     for stream in streams:
         if values := list(find(rule, plain(stream))):
-            value = _taken(values, rule.take)
-            better: Any = {None: value.metric.better, "neither": None}.get(rule.better, rule.better)
-            return replace(
-                value,
-                metric=replace(
-                    value.metric, better=better, phase_of=rule.phase_of, kernel=rule.kernel
-                ),
-            )
+            return declared_value(rule, values)
     what = f"the pattern '{rule.pattern}'" if rule.pattern else f"the JSON path {rule.json}"
     raise Unreadable(
         f"{rule.name}: nothing matches {f'the format {rule.reader}' if rule.reader else what}"

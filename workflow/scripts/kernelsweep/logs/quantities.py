@@ -1,11 +1,13 @@
 """Printed numbers and units, as values in base units."""
 
+import functools
 import re
 from decimal import Decimal, InvalidOperation
 
 from kernelsweep.logs.metric import Metric
 from kernelsweep.logs.run import Unreadable, Value
 
+NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|nan|inf)"
 _SECONDS = {
     "1e-9": "ns nsec nsecond nanosecond",
     "1e-6": "us µs μs usec µsec μsec usecond microsecond microsec",
@@ -20,7 +22,7 @@ _PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
 _PREFIX = "(?P<prefix>[KMGT]i|[kKMGT])?"
 _BYTES = re.compile(f"{_PREFIX}(?:B|[bB]ytes?)")
 _COUNTED = re.compile(
-    f"{_PREFIX}(?i:1?|(?:flop|op|key|event|evt|item|elem|element|it|iter|iteration|req|request)s?)"
+    f"{_PREFIX}(?i:1?|(?:flop|op|key|event|evt|item|elem|element|it|iter|iteration|req|request|cycle|inst)s?)"
 )
 _FREQUENCY = re.compile(f"{_PREFIX}(?i:hz|flops|ops)")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,})")
@@ -31,6 +33,7 @@ def _time(name: str) -> Decimal | None:
     return _TIMES.get(name.lower()) or _TIMES.get(name.lower().removesuffix("s"))
 
 
+@functools.lru_cache(maxsize=256)
 def parse_unit(printed: str) -> tuple[str, Decimal]:
     """The base unit, and how many of it the printed unit is."""
     text = printed.strip(" \t[]().,;:")

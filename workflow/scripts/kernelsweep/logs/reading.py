@@ -9,6 +9,7 @@ from typing import Any
 from kernelsweep.logs.builtin import read_builtin
 from kernelsweep.logs.metric import Metric
 from kernelsweep.logs.patterns import MetricRule, apply_rule, read_with
+from kernelsweep.logs.profile import read_profile
 from kernelsweep.logs.run import Run, Unreadable, Value
 from kernelsweep.logs.text import output_end, plain
 
@@ -44,12 +45,20 @@ class Reading:
     reader: str | None = None
     check: str | None = None  # a pattern, in which {axis} stands for the cell's value
     headline: str | None = None  # by default, the first metric
+    profiler: str | None = None  # the reader of a profile, whose runs are kernel launches
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Reading":
         metrics = [Metric(**metric) for metric in fields["metrics"]]
         rules = [MetricRule(**rule) for rule in fields["rules"]]
-        return cls(metrics, rules, fields["reader"], fields["check"], fields["headline"])
+        return cls(
+            metrics,
+            rules,
+            fields["reader"],
+            fields["check"],
+            fields["headline"],
+            fields["profiler"],
+        )
 
     def _command(self, sample: dict[str, Any], axes: dict[str, Any]) -> Run:
         streams = (sample["stdout"], sample["stderr"])
@@ -74,6 +83,11 @@ class Reading:
 
     def read(self, sample: dict[str, Any], axes: dict[str, Any]) -> Run:
         """Of a sample that exited normally. The headline comes first."""
+        if self.profiler:
+            return Run(
+                [Value(PROCESS_METRICS["wall_s"], sample["wall_s"])],
+                profile=read_profile(self.profiler, sample["stdout"]),
+            )
         try:
             run = (
                 read_builtin(sample["stdout"], self.metrics)

@@ -4,6 +4,7 @@ import re
 
 from kernelsweep.logs.run import Lines
 
+CUT = "\0"  # marks a last line that has no line end
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|\(B)")
 _SHOWN_CHARACTERS = 400
 
@@ -13,7 +14,7 @@ def plain(text: str) -> str:
 
 
 def numbered(text: str) -> Lines:
-    return enumerate(plain(text).split("\n"), 1)
+    return enumerate(map(str.rstrip, plain(text).split("\n")), 1)
 
 
 def output_end(text: str) -> str:

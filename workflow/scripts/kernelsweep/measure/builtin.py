@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.measure import isolation
-from kernelsweep.measure.rounds import Program
+from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES, Program
 
 
 def program(task: dict[str, Any], builds: dict[str, Path], _scratch: Path) -> Program:
@@ -16,4 +16,12 @@ def program(task: dict[str, Any], builds: dict[str, Path], _scratch: Path) -> Pr
         folders,
         json.dumps(task["options"]),
     ]
-    return Program(command, isolation.own_environment() | task["environment"], task["threads"])
+    return Program(
+        command,
+        isolation.own_environment() | task["environment"],
+        task["threads"],
+        task["ranks"],
+        None,
+        task["pinned"],
+        OWN_OUTPUT_BYTES,
+    )

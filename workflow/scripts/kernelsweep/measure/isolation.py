@@ -29,10 +29,14 @@ def own_environment(untuned: bool = True) -> dict[str, str]:
 
 
 def sample_environment(
-    own: Mapping[str, str], threads: int, seed: int, chance: random.Random
+    own: Mapping[str, str], threads: int, round_number: int, seed: int, chance: random.Random
 ) -> dict[str, str]:
     # The environment's size moves the stack, and with it the timing (Mytkowicz et al., 2009).
-    ours = {"KERNELSWEEP_SEED": str(seed), "KERNELSWEEP_PADDING": "x" * chance.randrange(4096)}
+    ours = {
+        "KERNELSWEEP_ROUND": str(round_number),
+        "KERNELSWEEP_SEED": str(seed),
+        "KERNELSWEEP_PADDING": "x" * chance.randrange(4096),
+    }
     return {**dict.fromkeys(THREAD_VARIABLES, str(threads)), **own, **ours}
 
 

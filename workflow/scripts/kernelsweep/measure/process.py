@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import resource
 import selectors
@@ -34,26 +35,27 @@ class Finished:
 
 
 class _Stream:
-    def __init__(self) -> None:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
         self._kept = bytearray()
         self._dropped = 0
 
     def add(self, data: bytes) -> None:
         self._kept += data
-        if len(self._kept) > 16 * KEPT_BYTES:
+        if len(self._kept) > 16 * self._limit:
             self._trim()
 
     def _trim(self) -> None:
-        self._dropped += max(0, len(self._kept) - 2 * KEPT_BYTES)
-        del self._kept[KEPT_BYTES:-KEPT_BYTES]
+        self._dropped += max(0, len(self._kept) - 2 * self._limit)
+        del self._kept[self._limit : -self._limit]
 
     def text(self) -> str:
         self._trim()
         kept = bytes(self._kept)
         if self._dropped:
             # Whole lines only: a number that was cut must not be read as a shorter one.
-            head = kept[: kept.rfind(b"\n", 0, KEPT_BYTES) + 1]
-            tail = kept[KEPT_BYTES:].partition(b"\n")[2] or b"..." + kept[-4096:]
+            head = kept[: kept.rfind(b"\n", 0, self._limit) + 1]
+            tail = kept[self._limit :].partition(b"\n")[2] or b"..." + kept[-4096:]
             missing = self._dropped + len(kept) - len(head) - len(tail)
             kept = head + f"[kernelsweep left out about {missing} bytes here]\n".encode() + tail
         return kept.decode(errors="surrogateescape")
@@ -99,14 +101,32 @@ def _children() -> list[psutil.Process]:
     return psutil.Process().children()
 
 
+@functools.cache
+def _watchdog() -> int:
+    """A pipe to a shell that kills the last process group named on it, if we are killed outright."""
+    read, write = os.pipe()
+    script = 'exec 3<&0; { while read -r line <&3; do last=$line; done; [ -z "$last" ] || kill -9 "-$last"; } &'
+    subprocess.run(
+        ["/bin/sh", "-c", script],
+        stdin=read,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    os.close(read)
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # only now, or we would adopt it
+    return write
+
+
 def run(
     command: Sequence[str],
     environment: Mapping[str, str],
     timeout_s: float,
     cpus: Collection[int] = (),
     folder: Path | None = None,
+    kept_bytes: int = KEPT_BYTES,
 ) -> Finished:
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    watchdog = _watchdog()
     others = _children()
     pipe = subprocess.PIPE
     with subprocess.Popen(
@@ -115,9 +135,11 @@ def run(
         env=environment, cwd=folder, start_new_session=True,
     ) as shell:  # fmt: skip
         try:
-            return _watch(shell, timeout_s, cpus, others)
+            os.write(watchdog, b"%d\n" % shell.pid)
+            return _watch(shell, timeout_s, cpus, others, kept_bytes)
         finally:
             _kill_leftovers(shell.pid, others)
+            os.write(watchdog, b"\n")
 
 
 def _watch(
@@ -125,6 +147,7 @@ def _watch(
     timeout_s: float,
     cpus: Collection[int],
     others: list[psutil.Process],
+    kept_bytes: int,
 ) -> Finished:
     assert shell.stdin and shell.stdout and shell.stderr
     os.waitpid(shell.pid, 0)
@@ -132,7 +155,10 @@ def _watch(
     pid = int(shell.stdout.readline())
     if cpus:
         os.sched_setaffinity(pid, cpus)
-    streams = {shell.stdout.fileno(): _Stream(), shell.stderr.fileno(): _Stream()}
+    streams = {
+        shell.stdout.fileno(): _Stream(kept_bytes),
+        shell.stderr.fileno(): _Stream(KEPT_BYTES),
+    }
     with selectors.DefaultSelector() as selector, contextlib.closing(_Waiter(pid)) as waiter:
         for descriptor in (*streams, waiter.done):
             selector.register(descriptor, selectors.EVENT_READ)

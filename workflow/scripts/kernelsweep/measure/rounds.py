@@ -11,6 +11,8 @@ from typing import Any, Protocol
 from kernelsweep.measure import isolation, process
 from kernelsweep.measure.conditions import ClockMeter, LoadMeter
 
+OWN_OUTPUT_BYTES = 2**26  # a timeline of many threads is one long line
+
 
 @dataclass(frozen=True)
 class Program:
@@ -21,6 +23,8 @@ class Program:
     threads: int | None  # None: unknown, so it is given every CPU
     ranks: int = 1
     folder: Path | None = None
+    pinned: bool = True
+    kept_bytes: int = process.KEPT_BYTES  # of its output
 
 
 class CannotStart(Exception):
@@ -52,14 +56,19 @@ def measure_rounds(
         for cell in chance.sample(running, len(running)):
             program = programs[cell]
             threads = program.threads or max(1, len(every_cpu) // program.ranks)
-            cpus = every_cpu[: threads * program.ranks]
+            cpus = every_cpu[: threads * program.ranks if program.pinned else None]
             environment = isolation.sample_environment(
-                program.environment, threads, round_seed, chance
+                program.environment, threads, round_number, round_seed, chance
             )
             sample = {"round": round_number, "cell": cell, "time": time.time(), "cpus": cpus}
             with clocks.watching() as gpu:
                 finished = process.run(
-                    program.command, environment, timeout_s, cpus, program.folder
+                    program.command,
+                    environment,
+                    timeout_s,
+                    cpus,
+                    program.folder,
+                    program.kept_bytes,
                 )
             if not referee.accepts(sample | load.read() | gpu | vars(finished)):
                 running.remove(cell)

@@ -22,6 +22,12 @@ class Timings:
     regions: list[dict[str, Any]] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
     events: dict[str, int] = field(default_factory=dict)  # that each phase handled
+    # The first instances of regions: address, fork, join, then each thread's start and end, in ns.
+    timeline: list[list[Any]] = field(default_factory=list)
+
+
+def print_timings(timings: Timings) -> None:
+    print(json.dumps({"kernelsweep": 1, **asdict(timings)}, separators=(",", ":")))
 
 
 def main(sampler: str, builds: str, options: str) -> None:
@@ -33,4 +39,4 @@ def main(sampler: str, builds: str, options: str) -> None:
         return print(json.dumps({"kernelsweep": 1, "skipped": str(reason)}))
     except WrongAnswer as error:
         sys.exit(f"wrong answer: {error}")
-    print(json.dumps({"kernelsweep": 1, **asdict(timings)}))
+    print_timings(timings)

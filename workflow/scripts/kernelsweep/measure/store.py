@@ -19,7 +19,7 @@ from kernelsweep.files import atomic
 from kernelsweep.layout import RAW, slug
 
 FORMAT = 1
-_NAME = re.compile(r"\d{6}-\w+-\w+\.jsonl")
+_NAME = re.compile(r"\d{6}-\w+-\w+(-for-(?P<probed>\w+))?\.jsonl")
 
 
 class Damaged(Exception):
@@ -51,6 +51,13 @@ def attempts_of(benchmark: str) -> list[Path]:
     ]
 
 
+def keys_of(path: Path) -> list[tuple[str, str]]:
+    """The request and machine keys that an attempt answers: its own, and any that it was planned for."""
+    request, _, machine = path.parent.name.partition("-")
+    name = _NAME.fullmatch(path.name)
+    return [(request, key) for key in (machine, name and name["probed"]) if key]
+
+
 class AttemptWriter:
     """Spools to a file with no name, so that a killed job leaves nothing in the store."""
 
@@ -64,13 +71,16 @@ class AttemptWriter:
         self._hash.update(line)
         self._spool.write(line)
 
-    def publish(self, folder: Path) -> Path:
+    def publish(self, folder: Path, probed: str | None = None) -> Path:
+        """`probed` is the machine that the job was planned for, if it ran on another."""
         self.add({"sha256": self._hash.hexdigest()})
         # The serial orders attempts whatever the nodes' clocks say; the token parts duplicate jobs.
-        serial = 1 + max((int(p.name.partition("-")[0]) for p in attempts_in(folder)), default=0)
-        path = (
-            folder / f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.jsonl"
+        same_request = folder.parent.glob(f"{folder.name.partition('-')[0]}*")
+        serial = 1 + max(
+            (int(p.name[:6]) for other in same_request for p in attempts_in(other)), default=0
         )
+        name = f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+        path = folder / (f"{name}-for-{probed}.jsonl" if probed else f"{name}.jsonl")
         with self._spool, atomic(path) as file:
             self._spool.seek(0)
             shutil.copyfileobj(self._spool, file)

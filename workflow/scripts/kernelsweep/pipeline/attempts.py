@@ -1,6 +1,8 @@
-"""Find the attempt that counts for a group, and parse it only if it or its reader has changed."""
+"""Find the attempt that counts for a job, and parse it only if it or its reader has changed."""
 
 import contextlib
+import functools
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,15 @@ from kernelsweep.logs.attempt import CellValues, GroupReading
 from kernelsweep.logs.reading import Reading
 from kernelsweep.measure import store
 
-_HEADER_FIELDS = ("budget_s", "started", "host", "machine")
+_HEADER_FIELDS = (
+    "budget_s",
+    "started",
+    "host",
+    "slurm_job",
+    "exclusive",
+    "project_commit",
+    "machine",
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,16 @@ class Attempts:
     def __init__(self, code_key: str, may_write: bool = True) -> None:
         self._code_key = code_key
         self._may_write = may_write
+        self.stored = functools.cache(store.attempts_of)
+        self._by_keys = functools.cache(self._index)
         self.warnings: list[str] = []
+
+    def _index(self, benchmark: str) -> dict[tuple[str, str], list[Path]]:
+        index = defaultdict(list)
+        for path in self.stored(benchmark):
+            for keys in store.keys_of(path):
+                index[keys].append(path)
+        return index
 
     def parse(self, path: Path, reading: Reading) -> ParsedAttempt:
         status = path.stat()
@@ -58,9 +77,12 @@ class Attempts:
             path, parsed["header"], [CellValues.from_json(cell) for cell in parsed["cells"]]
         )
 
-    def latest(self, folder: Path, reading: Reading) -> ParsedAttempt | None:
+    def latest(self, request: dict[str, Any], reading: Reading) -> ParsedAttempt | None:
         """The latest complete attempt. Attempts are never pooled."""
-        for path in reversed(store.attempts_in(folder)):
+        paths = self._by_keys(request["benchmark"]).get(
+            (request["key"], request["machine_key"]), []
+        )
+        for path in sorted(paths, key=lambda path: path.name, reverse=True):
             try:
                 return self.parse(path, reading)
             except store.Damaged as damage:

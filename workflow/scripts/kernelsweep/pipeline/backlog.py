@@ -1,68 +1,51 @@
-"""Compare the plan with the store: which builds and measurements are still missing?"""
+"""Compare the plan with the store: which measurements are still missing?"""
 
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from kernelsweep.analysis.verdicts import LOOKS, is_finished
-from kernelsweep.backends.artefact import is_built
-from kernelsweep.campaign.cells import Benchmark
-from kernelsweep.campaign.code import Code
-from kernelsweep.files import digest, read_json
-from kernelsweep.layout import BUILDS, FIGURES, OUTCOME, REPORT, TABLE_NAMES, TABLES
+from kernelsweep.files import read_json
+from kernelsweep.layout import FIGURES, OUTCOME, REPORT, SUMMARY, TABLE_NAMES, TABLES
 from kernelsweep.pipeline.attempts import Attempts, ParsedAttempt
 from kernelsweep.pipeline.parse import Plan, state_of
-from kernelsweep.pipeline.plan import PlannedGroup, Planner
+from kernelsweep.pipeline.plan import Job
 
-OUTPUTS = [*(TABLES / f"{name}.csv" for name in TABLE_NAMES), FIGURES, REPORT]
+OUTPUTS = [*(TABLES / f"{name}.csv" for name in TABLE_NAMES), FIGURES, REPORT, SUMMARY]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Backlog:
-    plan: Plan
-    groups: list[PlannedGroup] = field(default_factory=list)
-    builds: dict[str, dict[str, Any]] = field(default_factory=dict)  # the order for each key
-    warnings: list[str] = field(default_factory=list)
-    is_current: bool = False  # nothing to measure, and the tables and the report show it all
+    jobs: list[Job]
+    is_current: bool  # the tables and the report show all that is in the store
 
 
 def _needs_measuring(attempt: ParsedAttempt | None, request: dict[str, Any]) -> bool:
     if attempt is None or any(cell.failure for cell in attempt.cells):
         return True
-    if request["budget_s"] <= attempt.header["budget_s"]:
+    if request["budget_s"] <= attempt.header["budget_s"] or all(
+        cell.skipped for cell in attempt.cells
+    ):
         return False
     cells = attempt.cells_for([cell["axes"] for cell in request["cells"]])
     last_look = max(
         (look for look in LOOKS if look <= max(cell.rounds for cell in cells)), default=0
     )
-    return not all(cell.skipped for cell in cells) and not is_finished(
-        cells, last_look, request["margin"]
-    )
+    return not is_finished(cells, last_look, request["margin"])
 
 
-def find_backlog(
-    benchmarks: list[Benchmark], planner: Planner, code: Code, force: bool, may_write: bool
-) -> Backlog:
-    parser_key = digest(*map(code.folder_key, ("logs/", "measure/store", "pipeline/attempts")))
-    plan = Plan(
-        [planner.plan(benchmark) for benchmark in benchmarks], code.folder_key(), parser_key, {}
-    )
-    attempts = Attempts(parser_key, may_write)
-    backlog = Backlog(plan, warnings=attempts.warnings)
-    sources = []
-    for benchmark, planned in zip(benchmarks, plan.benchmarks, strict=True):
-        for group in planned.groups:
-            attempt = attempts.latest(group.folder, planned.reading) if group.folder else None
-            sources.append(attempt.path if attempt else None)
-            if not group.request:
-                continue
-            if force or benchmark.remeasure or _needs_measuring(attempt, group.request):
-                backlog.groups.append(group)
-                keys = (key for cell in group.request["cells"] for key in cell["builds"].values())
-                backlog.builds |= {
-                    key: planner.builds[key] for key in keys if not is_built(BUILDS / key)
-                }
-    if not backlog.groups and all(path.exists() for path in OUTPUTS):
-        with contextlib.suppress(OSError, ValueError):
-            backlog.is_current = read_json(OUTCOME)["state"] == state_of(plan, sources)
-    return backlog
+def find_backlog(plan: Plan, remeasured: set[str], may_write: bool) -> Backlog:
+    attempts = Attempts(plan.parser_key, may_write)
+    jobs, counted = [], []
+    for benchmark in plan.benchmarks:
+        for job in (job for group in benchmark.groups for job in group.jobs):
+            attempt = attempts.latest(job.request, job.reading)
+            if benchmark.about.name in remeasured or _needs_measuring(attempt, job.request):
+                jobs.append(job)
+            counted.append(
+                attempt and ParsedAttempt(attempt.path, {}, [])
+            )  # its values are not needed again
+    is_current = False
+    with contextlib.suppress(OSError, ValueError):
+        is_current = read_json(OUTCOME)["state"] == state_of(plan, attempts, counted)
+    return Backlog(jobs, is_current and all(path.exists() for path in OUTPUTS))

@@ -7,5 +7,8 @@ from kernelsweep.backends.probe import probe
 from kernelsweep.files import read_json, write_json
 
 
-def main(queries_file: str, probe_file: str) -> None:
-    write_json(Path(probe_file), asdict(probe(read_json(queries_file))))
+def main(request_file: str, receipt: str) -> None:
+    request = read_json(request_file)
+    machine = asdict(probe(request["queries"]))
+    for path in filter(None, (request["kept"], receipt)):
+        write_json(Path(path), machine)

@@ -1,6 +1,7 @@
 """Every use of Snakemake's unpublished settings. pyproject.toml bounds its version for them."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,15 @@ class Settings:
     def uses_conda(self) -> bool:
         return DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method
 
+    @property
+    def is_quiet(self) -> bool:
+        return bool(self._workflow.output_settings.quiet)
+
+    @property
+    def wants_snakemakes_text(self) -> bool:
+        output = self._workflow.output_settings
+        return output.verbose or output.printshellcmds or output.dryrun or output.debug_dag
+
     # The rest are known only once the DAG is being built, so only input functions may ask.
 
     @property
@@ -61,7 +71,19 @@ class Settings:
         return dag.forceall or "measure" in dag.forcerun
 
     def carry_on_after_failures(self) -> None:
-        """--keep-going and --rerun-incomplete, which are safe as no rule's output is precious."""
+        """--keep-going and --rerun-incomplete, which are safe as no rule's output is precious.
+
+        The caller holds this folder's own lock, so any lock of Snakemake's is a dead run's.
+        """
         self._workflow.dag_settings.force_incomplete = True
-        if self._workflow.execution_settings is not None:
-            self._workflow.execution_settings.keep_going = True
+        self._workflow.execution_settings.keep_going = True
+        self._workflow.persistence.cleanup_locks()
+
+    def invocation(self, on_cluster: bool) -> str:
+        """The command for this campaign, as the manual would give it."""
+        installed = Path(self._workflow.basedir).name == "project"
+        words = ["kernelsweep", "run"] if installed else ["snakemake"]
+        words += ["--profile", "slurm"] if on_cluster else ["--cores", "8"]
+        words += ["--sdm", "conda"] * self.uses_conda
+        given = [os.path.relpath(path) for path in self._workflow.overwrite_configfiles]
+        return shlex.join([*words, *(["--configfile", *given] if given else [])])

@@ -5,12 +5,22 @@ from pathlib import Path
 
 from kernelsweep.analysis.export import write_csv
 from kernelsweep.analysis.tables import aggregate
+from kernelsweep.files import write_json
 from kernelsweep.layout import OUTCOME
 
 
 def main(parsed_file: str, tables_file: str) -> None:
-    OUTCOME.unlink(missing_ok=True)
     parsed = pickle.loads(Path(parsed_file).read_bytes())
-    tables = aggregate(parsed.benchmarks, parsed.warnings)
+    on_cluster = "--profile" in parsed.invocation
+    write_json(
+        OUTCOME,
+        {
+            "state": None,
+            "on_cluster": on_cluster,
+            "summary": "The report is not finished.",
+            "failed": True,
+        },
+    )
+    tables = aggregate(parsed.benchmarks, parsed.warnings, parsed.invocation)
     write_csv(tables)
     Path(tables_file).write_bytes(pickle.dumps((parsed.state, tables)))

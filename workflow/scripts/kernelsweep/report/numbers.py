@@ -4,29 +4,47 @@ import math
 
 from kernelsweep.wording import format_bytes
 
-_TIME_UNITS = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
-_RATE_UNITS = ((1e9, "G/s"), (1e6, "M/s"), (1e3, "k/s"), (1, "/s"))
+_PREFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
+_SCALES = {
+    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
+    "1/s": tuple((size, f"{prefix}/s") for size, prefix in _PREFIXES),
+    "B/s": tuple((size, f"{prefix}B/s") for size, prefix in _PREFIXES),
+}
 
 
-def format_number(value: float) -> str:
+def format_number(value: float, digits: int = 4) -> str:
     if math.isnan(value):
         return ""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
-def format_quantity(value: float, unit: str) -> str:
+def format_quantity(value: float, unit: str, digits: int = 4) -> str:
+    """The unit `x` is for ratios."""
     if math.isnan(value):
         return ""
     if unit == "B":
         return format_bytes(value)
-    scales = {"s": _TIME_UNITS, "1/s": _RATE_UNITS}.get(unit, ((1, unit),))
-    scale, name = next((s for s in scales if abs(value) >= s[0] or not value), scales[-1])
-    return f"{format_number(value / scale)} {name}".strip()
+    if unit in ("%", "x"):
+        return format_number(value, digits) + ("%" if unit == "%" else "\N{MULTIPLICATION SIGN}")
+    scales = _SCALES.get(unit, ((1, unit),))
+    size, name = next(
+        (scale for scale in scales if abs(value) >= scale[0]),
+        scales[-1 if value or unit != "s" else 0],
+    )
+    return f"{format_number(value / size, digits)} {name}".strip()
 
 
 def format_ratio(ratio: float) -> str:
     if math.isnan(ratio):
         return ""
     return (
-        f"{ratio:.3f}" if 0.5 <= ratio < 2 else f"{ratio:#.3g}" if ratio < 100 else f"{ratio:,.0f}"
+        f"{ratio:.3f}"
+        if 0.8 <= ratio < 1.25
+        else f"{ratio:#.3g}"
+        if ratio < 99.9
+        else f"{ratio:,.0f}"
     )
+
+
+def format_share(percent: float) -> str:
+    return f"{percent:.0f}%" if abs(percent) >= 0.95 else f"{percent:.1f}%"

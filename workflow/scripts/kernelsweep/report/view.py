@@ -1,5 +1,7 @@
 """One benchmark's rows of the tables, arranged for showing."""
 
+import functools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,16 +13,14 @@ from kernelsweep.analysis.tables import Tables
 from kernelsweep.logs.metric import Metric
 
 
+def hardware_name(row: Any) -> str:
+    return " + ".join(filter(None, (row["cpu"], row["gpu"])))
+
+
 @dataclass(frozen=True)
 class View:
     about: About
     metrics: list[Metric]  # empty if no cell has a result
-    varying: list[str]  # the axes that tell its cells apart
-    fixed: dict[str, str]
-    cells: pd.DataFrame  # indexed by cell, as are the next three
-    medians: pd.DataFrame  # a column per metric
-    spread: pd.DataFrame  # of the headline: `min` and `max`
-    headline_comparisons: pd.DataFrame
     tables: dict[str, pd.DataFrame]
 
     @property
@@ -35,31 +35,96 @@ class View:
     def headline(self) -> Metric:
         return self.metrics[0]
 
-    @property
+    @functools.cached_property
+    def cells(self) -> pd.DataFrame:
+        return self.tables["cells"].set_index("_cell")
+
+    @functools.cached_property
     def measured(self) -> pd.DataFrame:
-        return self.cells[self.cells["status"] == "ok"]
+        return self.cells[self.cells["rounds"] > 0]
+
+    @functools.cached_property
+    def varying(self) -> list[str]:
+        """The axes that tell cells apart: not one that follows from the others, as a tied one does."""
+        found = [self.compare] if self.compare else []
+        combinations = self.cells[self.compare].nunique() if self.compare else 1
+        for axis in self.about.axes:
+            if (
+                axis != self.compare
+                and (more := len(self.cells[[*found, axis]].drop_duplicates())) > combinations
+            ):
+                found.append(axis)
+                combinations = more
+        return [axis for axis in self.about.axes if axis in found]
 
     @property
     def group_axes(self) -> list[str]:
         return [axis for axis in self.varying if axis != self.compare]
 
+    @property
+    def fixed(self) -> dict[str, str]:
+        return {
+            a: self.cells[a].iloc[0]
+            for a in self.about.axes
+            if self.cells[a].nunique() == 1 and self.cells[a].iloc[0]
+        }
+
+    @functools.cached_property
+    def swept(self) -> str | None:
+        """The numeric axis with the most values, if it has enough for a line."""
+        numeric = [
+            a
+            for a in self.varying
+            if self.measured[a].str.fullmatch(r"-?\d+(\.\d+)?([eE]\d{1,2})?").all()
+        ]
+        longest = max(numeric, key=lambda axis: self.measured[axis].nunique(), default=None)
+        return longest if longest and self.measured[longest].nunique() >= 3 else None
+
+    @functools.cached_property
+    def _by_metric(self) -> Any:
+        samples = self.tables["samples"].dropna(subset="round")
+        return samples.groupby(["metric", "_cell"], observed=True)["value"].agg(
+            middle="median", low="min", high="max"
+        )
+
+    def summary(self, metric: str) -> pd.DataFrame:
+        """By cell: middle, low and high."""
+        return self._by_metric[self._by_metric.index.get_level_values(0) == metric].droplevel(0)
+
+    @functools.cached_property
+    def headline_samples(self) -> Any:
+        samples = self.tables["samples"]
+        return samples[samples["metric"] == self.headline.name].groupby("_cell")["value"]
+
+    @functools.cached_property
+    def headline_comparisons(self) -> pd.DataFrame:
+        rows = self.tables["comparisons"]
+        own = (rows["metric"] == (self.headline.name if self.metrics else "")) & (
+            rows["compare"] == self.compare
+        )
+        return rows[own].set_index("_cell")
+
+    def speedup(self, row: Any) -> tuple[float, float, float]:
+        """A comparison's ratio and its interval, turned so that more is better."""
+        ratio, low, high = row["ratio"], row["low"], row["high"]
+        return (
+            (ratio, low, high)
+            if self.headline.better == "higher"
+            else (1 / ratio, 1 / high, 1 / low if low else math.inf)
+        )
+
     def label(self, row: Any, axes: list[str] | None = None) -> str:
         shown = self.varying if axes is None else axes
-        return ", ".join(f"{axis}={row[axis]}" for axis in shown if pd.notna(row[axis]))
+        return ", ".join(
+            f"{axis}={row[axis]}" for axis in shown if pd.notna(row[axis]) and row[axis]
+        )
 
-
-def _varying(cells: pd.DataFrame, axes: list[str], compare: str | None) -> list[str]:
-    """Leaves out an axis that follows from the others, as a default or a tied one does."""
-    varying = [compare] if compare else []
-    combinations = cells[compare].nunique() if compare else 1
-    for axis in axes:
-        if (
-            axis != compare
-            and (more := len(cells[[*varying, axis]].drop_duplicates())) > combinations
-        ):
-            varying.append(axis)
-            combinations = more
-    return [axis for axis in axes if axis in varying]
+    def values(self, row: Any) -> str:
+        """A shorter label, for figures. A bare number still needs its axis."""
+        texts = (
+            f"{axis}={row[axis]}" if row[axis].isdecimal() else row[axis] for axis in self.varying
+        )
+        return ", ".join(filter(None, texts)) or self.name
 
 
 def views(tables: Tables) -> Iterator[View]:
@@ -68,28 +133,8 @@ def views(tables: Tables) -> Iterator[View]:
         t: dict(iter(frames[t].groupby("benchmark", sort=False, observed=True))) for t in frames
     }
     for about, metrics in tables.benchmarks:
-        own = {table: by_name[table].get(about.name, frames[table].iloc[:0]) for table in frames}
-        cells, samples, comparisons = (
-            own["cells"].set_index("_cell"),
-            own["samples"],
-            own["comparisons"],
-        )
-        medians = samples.groupby(["_cell", "metric"])["value"].median().unstack()
-        headline = metrics[0].name if metrics else ""
         yield View(
             about,
             metrics,
-            varying=_varying(cells, about.axes, about.compare),
-            fixed={
-                axis: cells[axis].iloc[0]
-                for axis in about.axes
-                if cells[axis].nunique(dropna=False) == 1
-            },
-            cells=cells,
-            medians=medians.reindex(columns=[metric.name for metric in metrics]),
-            spread=samples[samples["metric"] == headline]
-            .groupby("_cell")["value"]
-            .agg(["min", "max"]),
-            headline_comparisons=comparisons[comparisons["metric"] == headline].set_index("_cell"),
-            tables=own,
+            {table: by_name[table].get(about.name, frames[table].iloc[:0]) for table in frames},
         )

@@ -107,10 +107,12 @@ class Recipe:
     threads: int | None = 1  # per rank; None if unknown
     environment: Mapping[str, str] = field(default_factory=dict)
     ranks: int = 1
+    pinned: bool = True
     gpus: int = 0  # that a user's program asks for
     memory_bytes: int = 0  # that its data takes, if known
     tools: Query | None = None
     launcher: str = "kernelsweep.measure.builtin"  # a module with program(task, builds, scratch)
+    regions: "Recipe | None" = None  # a run apart from the timed ones, for its parallel regions
 
     @property
     def queries(self) -> list[Query]:
@@ -123,3 +125,4 @@ class Suite:
     reading: Reading
     recipe: Callable[[Any, Hardware], Recipe]  # of a cell; raises Unavailable to skip it
     tools: Callable[[Any], list[Query]] = lambda _cell: []  # what the probe must look up for a cell
+    needs_gpu: Callable[[Any], bool] = lambda cell: cell.get("backend") == "cuda"

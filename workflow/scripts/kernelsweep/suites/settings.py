@@ -39,6 +39,14 @@ Margin = Annotated[float, BeforeValidator(_fraction), Field(gt=0, lt=1)]
 Verdict = Annotated[Literal["slower", "inconclusive"], BeforeValidator(lower_case)]
 
 
+Script = Annotated[
+    str, BeforeValidator(lambda v: "\n".join(map(str, v)) if isinstance(v, list) else v)
+]
+Selections = Annotated[
+    list[dict[str, Values]], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v or [])
+]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, frozen=True)
 
@@ -53,9 +61,7 @@ class Section(BaseModel):
 class Settings(Section):
     suite: Annotated[str, BeforeValidator(lower_case)]
     matrix: Annotated[dict[str, Values], BeforeValidator(blank_as_mapping)]
-    exclude: Annotated[
-        list[dict[str, Values]], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v or [])
-    ] = []
+    exclude: Selections = []
     tie: Annotated[list[list[str]], BeforeValidator(_as_lists)] = []
     compare: str | None = None
     control: bool = False
@@ -65,3 +71,6 @@ class Settings(Section):
     budget: Seconds = 60  # per group
     timeout: Annotated[Seconds, Field(gt=0)] = 600  # per sample
     oversubscribe: bool = False
+    scaling: Annotated[Literal["strong", "weak"], BeforeValidator(lower_case)] = "strong"
+    profile: Selections = []  # the cells for Nsight Compute
+    platforms: Values = []

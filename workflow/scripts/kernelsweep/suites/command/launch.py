@@ -15,7 +15,7 @@ def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Pro
     except SetupFailed as reason:
         raise CannotStart(str(reason)) from None
     folder = Path(options["folder"])
-    if builds:
+    if "kernel" in builds:
         # A copy of its own, so that what it writes reaches no other cell and no later run.
         folder = shutil.copytree(builds["kernel"] / "tree", scratch, symlinks=True)
     return Program(

@@ -8,10 +8,11 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, ByteSize, Field
 
 from kernelsweep.backends.probe import Hardware
 from kernelsweep.backends.targets import Unavailable
@@ -23,12 +24,7 @@ from kernelsweep.suites.command.metrics import Metrics, reading_of
 from kernelsweep.suites.command.sources import Tree, find_tree
 from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
 from kernelsweep.suites.interface import Axis, Build, Recipe, Suite
-from kernelsweep.suites.settings import SettingError, Values, blank_as_mapping
-
-Script = Annotated[
-    str, BeforeValidator(lambda v: "\n".join(map(str, v)) if isinstance(v, list) else v)
-]
-
+from kernelsweep.suites.settings import Script, SettingError, Values, blank_as_mapping
 
 # A path and plain words. Starting a shell for them would add a millisecond to every time.
 _NO_SHELL = re.compile(r"[\w.{}-]*/([\w./+-]|\{\w+\})+( ([\w@%+=:,./-]|\{\w+\})+)*\s*")
@@ -47,6 +43,8 @@ class Settings(common.Settings):
     threads: str | None = None
     ranks: str | None = None
     gpus: Annotated[int, Field(ge=0, le=64)] = 0
+    memory: ByteSize = ByteSize(2**31)  # to ask Slurm for
+    regions: bool = False
 
 
 def _text(value: str) -> str:
@@ -63,6 +61,7 @@ class _Command:
         self._is_private = bool(settings.sources or settings.build or "rev" in settings.matrix)
         self._tree = functools.cache(self._find_tree)
         self._recipe = functools.cache(self._make_recipe)
+        self._tool = functools.cache(self._make_tool)
         self._builds: dict[str, Build] = {}
         if not self._folder.is_dir():
             raise SettingError("folder", f"{self._folder} is not a folder.")
@@ -160,6 +159,20 @@ class _Command:
             )
         return self._builds[identity]
 
+    def _make_tool(self, setup: str) -> Build:
+        variables = {
+            name: value for name, value in self._settings.env.items() if not axes_in(value)
+        }
+        options = {"setup": setup, "variables": variables}
+        query = options | {
+            "words": ["cc"],
+            "includes": [],
+            "entered": [],
+            "builds": True,
+            "folder": None,
+        }
+        return Build("kernelsweep.suites.command.ompt_build", None, options, query)
+
     def _count(self, key: str, cell: Any, *fallbacks: str | None) -> int | None:
         if template := getattr(self._settings, key):
             text = fill_text(template, cell)
@@ -181,7 +194,7 @@ class _Command:
             "setup": fill_script(settings.setup, cell),
             "folder": "." if self._is_private else str(self._folder),
         }
-        return Recipe(
+        recipe = Recipe(
             sampler=None,
             options=options,
             backend=None,
@@ -194,10 +207,19 @@ class _Command:
             gpus=settings.gpus,
             tools=self._query(settings.run, cell, variables),
             launcher="kernelsweep.suites.command.launch",
+            memory_bytes=int(settings.memory),
+        )
+        if not settings.regions:
+            return recipe
+        builds = {**recipe.builds, "tool": self._tool(fill_script(settings.setup, cell))}
+        return replace(
+            recipe,
+            regions=replace(recipe, builds=builds, launcher="kernelsweep.suites.command.ompt_run"),
         )
 
     def tools(self, cell: Any) -> list[dict[str, Any]]:
-        return self._recipe(tuple(cell.items())).queries
+        recipe = self._recipe(tuple(cell.items()))
+        return (recipe.regions or recipe).queries
 
     def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
         if self._settings.gpus and not (hardware.gpu or hardware.granted_gpus):
@@ -208,4 +230,10 @@ class _Command:
 def define(settings: Settings, config_files: Sequence[Path]) -> Suite:
     command = _Command(settings, config_files)
     axes = {name: Axis(_text, "") for name in settings.matrix}
-    return Suite(axes, reading_of(settings.metrics, settings.check), command.recipe, command.tools)
+    return Suite(
+        axes,
+        reading_of(settings.metrics, settings.check),
+        command.recipe,
+        command.tools,
+        lambda _cell: bool(settings.gpus),
+    )

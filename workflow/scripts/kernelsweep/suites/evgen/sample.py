@@ -83,7 +83,7 @@ def sample(builds: dict[str, Path], _seed: int, **options: Any) -> Timings:
         raise WrongAnswer(
             f"the cross section is {results['cross_section']}: does any point pass the cuts at this sqrt_s?"
         )
-    seconds = launcher.seconds | {"merging": end - merging}
+    seconds = dict(launcher.seconds) | {"merging": end - merging}
     totals = {"total": end - start, "launch": sum(seconds.get(cause, 0) for cause in LAUNCH_CAUSES)}
     notes = {
         "events_file": options["merged_file"],

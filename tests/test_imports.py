@@ -1,0 +1,306 @@
+"""Logs that users already have."""
+
+import csv
+import io
+import json
+import shutil
+import tracemalloc
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernelsweep.cli import main
+from kernelsweep.logs.files import ImportRules, read_log
+from kernelsweep.logs.patterns import MetricRule
+from kernelsweep.logs.readers import READERS
+from project import REPOSITORY, SHARED
+
+FIXTURES = {path.stem: path for path in sorted((REPOSITORY / "tests/logs").iterdir())}
+LOGS = SHARED / "logs"
+EXPECTED = json.loads((LOGS / "expected.json").read_text()) if LOGS.exists() else {}
+NOT_IMPORTED = ("bitonic/job_submissions.txt", "maqao/global_metrics.csv")
+shared = pytest.mark.skipif(not LOGS.exists(), reason="needs ../shared")
+
+
+def values_of(log):
+    return {
+        (v.metric.name, v.line, v.number, v.metric.unit)
+        for run in log.runs
+        if not run.failure
+        for v in (*run.values, *run.extras)
+    }
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("logs") / "log"
+
+    def read(content, **rules):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_log(path, ImportRules(**rules))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("bitonic", [("sorting", 7, 0.015, "s"), ("transfer", 6, 0.0095, "s")]),
+        ("mg-check", [("throughput", 1, 250000, "1/s")]),
+        ("mg-tput", [("throughput", 4, 150000, "1/s"), ("cycles", 6, 1234567, "")]),
+        (
+            "madevent",
+            [
+                ("Fortran PDFs throughput", 4, 4000, "1/s"),
+                ("CudaCpp MEs throughput", 5, 400, "1/s"),
+            ],
+        ),
+        ("gridpack-summary", [("outside the program", 2, 20.25, "s"), ("events", 1, 125, "")]),
+        ("gridpack-output", [("PROGRAM TOTAL", 2, 3.75, "s"), ("outside the program", 4, 1, "s")]),
+        ("maqao", [("exec:0x10 a.c:10 sync", 5, 0.625, "s")]),
+        ("epcc", [("overhead", 3, -1.25e-7, "s")]),
+        ("ncu", [("Duration", 8, 1.225e-5, "s"), ("Elapsed Cycles", 7, 12500, "cycle")]),
+        ("ncu-csv", [("gpu__time_duration.sum", 3, 1.225e-5, "s")]),
+        ("hyperfine", [("wall", 3, 1.1875, "s"), ("wall mean", 1, 1.125, "s")]),
+        ("google-benchmark", [("real_time", 2, 0.00025, "s"), ("real_time mean", 3, 0.00026, "s")]),
+        ("nvbench", [("nv/cold/time/gpu/mean", 3, 0.00125, "s")]),
+        ("csv", [("time", 3, 1.25025, "s")]),
+    ],
+)
+def test_each_format_is_known_by_its_content(read, name, expected):
+    log = read(FIXTURES[name].read_bytes())
+    assert (log.format, log.problem) == (name, None)
+    assert set(expected) <= values_of(log)
+
+
+def test_every_reader_has_a_fixture():
+    assert set(FIXTURES) == set(READERS)
+
+
+@pytest.mark.parametrize("name", FIXTURES)
+def test_line_ends_marks_and_stray_bytes_change_no_value(read, name):
+    clean = FIXTURES[name].read_bytes()
+    coloured = b"".join(
+        b"\x1b[1;32m" + line.replace(b" ", b"\x1b[0m ", 1) + b"\x1b[0m\n"
+        for line in clean.splitlines()
+    )
+    stray = b"".join(b"\xff" + clean[i : i + 50] for i in range(0, len(clean), 50))
+    for changed in (clean.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + clean, coloured, stray):
+        assert values_of(read(changed)) == values_of(read(clean))
+    if FIXTURES[name].suffix != ".json":
+        noisy = read(clean.replace(b"\n", b"\nWARNING: a library says 42\n"))
+        assert {v[::2] for v in values_of(noisy)} == {v[::2] for v in values_of(read(clean))}
+
+
+@pytest.mark.parametrize(
+    "name", sorted(set(FIXTURES) - {"csv"})
+)  # whose last line often has no end
+def test_a_cut_at_any_byte_changes_no_value(read, name):
+    whole = FIXTURES[name].read_bytes()
+    complete = values_of(read(whole))
+    for size in range(len(whole)):
+        assert values_of(read(whole[:size])) <= complete, whole[:size]
+
+
+@given(
+    st.sampled_from(sorted(FIXTURES)),
+    st.lists(st.tuples(st.integers(0, 500), st.integers(0, 9), st.binary(max_size=4))),
+)
+def test_no_damage_crashes_a_reader(read, name, edits):
+    content = bytearray(FIXTURES[name].read_bytes())
+    for at, removed, added in edits:
+        content[at : at + removed] = added
+    log = read(bytes(content))
+    assert log.runs or log.problem
+
+
+@pytest.mark.parametrize(
+    ("ending", "reason"),
+    [
+        ("slurmstepd: error: *** JOB 1 ON n CANCELLED AT 2025 DUE TO TIME LIMIT ***", "time limit"),
+        ("slurmstepd: error: *** JOB 1 ON n CANCELLED AT 2025 ***", "cancelled"),
+        ("slurmstepd: error: Detected 1 oom_kill event in StepId=1.batch", "out of memory"),
+        ("job.sh: line 3: 7 Segmentation fault", "crashed: Segmentation fault"),
+        (
+            "[Timing] Sorting : 1 [msec]\n[Validation] Results validation ... [FAILED]",
+            "validation failed",
+        ),
+    ],
+)
+def test_a_run_that_died_fails_and_the_one_before_it_counts(read, ending, reason):
+    first, second = read(
+        f"{FIXTURES['bitonic'].read_text()}[Log]: Code version: V2\n{ending}\n"
+    ).runs
+    assert (first.failure, first.values[0].resolution) == (None, 0.001)
+    assert reason in second.failure
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Timings of May\n\nVariant;Size;Time [ms]\nold;1000;12,5\n;;\nnew;1000;1.250,25",
+        'variant\tsize\ttime_ms\nold\t1000\t12.5\nnew\t1000\t"1,250.25"\nTotal\t\t1262.75\n',
+        "variant,size,metric,value,unit\nold,1000,time,0.0125,s\nnew,1000,time,1250.25,ms\n",
+        "sep=,\nvariant, size, time\nold, 1000, 12.5 ms\nnew, 1000, 1.25025 s\n",
+    ],
+)
+def test_spreadsheets_as_people_save_them(read, text):
+    found = [(run.axes, run.values[0].metric.name, run.values[0].number) for run in read(text).runs]
+    assert found == [
+        ({"variant": v, "size": "1000"}, "time", t) for v, t in (("old", 0.0125), ("new", 1.25025))
+    ]
+
+
+def test_an_ambiguous_spreadsheet_is_refused(read):
+    assert (
+        "line 2, column 'time (s)': the comma in '1,234'" in read('v,time (s)\na,"1,234"\n').problem
+    )
+    assert "line 2 has 3 columns" in read("v,time (s)\na,1,5\n").problem
+
+
+def test_a_number_cut_short_is_not_read_by_a_users_pattern(read):
+    rules = [MetricRule("t", r"took (\d+)")]
+    assert read("took 125\n", metrics=rules).runs[0].values[0].number == 125
+    assert not read("took 12", metrics=rules).runs
+
+
+def test_a_long_log_is_streamed(tmp_path):
+    path = tmp_path / "long.out"
+    path.write_text(
+        "x" * 30_000_000
+        + "\n"
+        + "make: Nothing to be done\n" * 50_000
+        + FIXTURES["bitonic"].read_text()
+    )
+    tracemalloc.start()
+    (run,) = read_log(path, ImportRules()).runs
+    assert tracemalloc.get_traced_memory()[1] < 25e6
+    tracemalloc.stop()
+    assert run.values[0].line == 50_008
+
+
+def test_the_parse_command():
+    done = CliRunner().invoke(
+        main, ["parse", str(FIXTURES["bitonic"]), str(REPOSITORY / "LICENSE")]
+    )
+    (row,) = (row for row in csv.DictReader(io.StringIO(done.stdout)) if row["metric"] == "sorting")
+    assert [row[name] for name in ("variant", "log2n", "value", "unit", "resolution", "line")] == [
+        "V1",
+        "10",
+        "0.015",
+        "s",
+        "0.001",
+        "7",
+    ]
+    assert (done.exit_code, "LICENSE: no reader knows" in done.stderr) == (1, True)
+
+
+def test_imports_in_a_campaign(project):
+    shutil.copytree(REPOSITORY / "examples", project.folder / "examples")
+    config = project.folder / "examples/logs/campaign.yaml"
+    config.write_text(config.read_text() + "  lost: [nothing/*.out, Snakefile]\n")
+    opened = project.folder / "opened"
+    project.at_python_start(f"""
+        import sys
+        sys.addaudithook(lambda event, a: event == "open" and str(a[0]).endswith((".out", "ngs.csv")) and print(a[0], file=open({str(opened)!r}, "a")))
+        """)
+    outcome = project.run("--configfile", config)
+    for text in ("nothing/*.out matches no file", "Snakefile: no reader knows its format"):
+        assert text in outcome.output
+        assert text in project.report
+    (row,) = project.table("comparisons")
+    assert (float(row["ratio"]), row["paired"], row["verdict"], row["low"]) == (
+        pytest.approx(10.375 / 12.7),
+        "False",
+        "inconclusive",
+        "",
+    )
+    (row,) = project.table("samples", benchmark="solver")
+    assert [row[name] for name in ("n", "version", "value", "source", "line")] == [
+        "64",
+        "2",
+        "1.25",
+        "examples/logs/solver_n64.out",
+        "2",
+    ]
+
+    opened.unlink()
+    project.write("examples/logs/solver_n128.out", "solver version 2\nelapsed: 9 s\n")
+    project.run("--configfile", config)
+    assert set(opened.read_text().split()) == {"examples/logs/solver_n128.out"}
+    assert project.table("cells", n="128")[0]["reason"].startswith("wrong answer")
+
+
+@shared
+@pytest.mark.parametrize("name", EXPECTED)
+def test_real_logs(name):
+    rules = ImportRules()
+    if name.startswith("bitonic-other"):
+        patterns = (
+            ["Sorting Time"]
+            if "case" in name
+            else [
+                r"\[qsort\] Execution Time",
+                r"internal time\] Execution Time",
+                r"V0\] Execution Time",
+            ]
+        )
+        rules = ImportRules(
+            metrics=[MetricRule(p, rf"{p}: (?P<value>\S+) (?P<unit>\w+)") for p in patterns]
+        )
+    log, expected = read_log(LOGS / name, rules), EXPECTED[name]
+    if name in NOT_IMPORTED:
+        assert "no reader knows" in log.problem
+        return
+    without_numbers = name.startswith("ncu/text_") and "heat" not in name
+    assert (
+        sum(without_numbers or bool(run.values and not run.failure) for run in log.runs)
+        == expected["runs"]
+    )
+    found = values_of(log)
+    for value in expected["values"]:
+        if (
+            "count" in value.get("derived", "")
+            or (value["value"] is None and without_numbers)
+            or "lines" in value["label"]
+        ):
+            continue
+        scale = {"m^2": 1e40}.get(value["unit"], 1)
+        near = [n for _, line, n, unit in found if line == value.get("line", line)]
+        near += [n / 100 for _, line, n, unit in found if unit == "%"]
+        near += [2 ** int(run.axes["log2n"]) for run in log.runs if "log2n" in run.axes]
+        assert any(n == pytest.approx(value["value"] * scale, rel=1e-9) for n in near), value
+
+
+@shared
+def test_the_published_findings_come_from_the_general_analyses(project):
+    files = {
+        "sorts": "bitonic/slurm-*.out",
+        "dy": "gridpack/dy4j_summary.txt",
+        "stages": "madevent/*one_run.txt",
+        "commits": "mg-check/ggttgg_*.txt",
+        "miniqmc": "maqao/*.txt",
+    }
+    project.write(
+        "config/config.yaml",
+        json.dumps({"imports": {name: str(LOGS / glob) for name, glob in files.items()}}),
+    )
+    project.run()
+    for finding in (
+        "V1 has a shorter sorting time than V0 and than V2 at every log2n",
+        "log2n=30: V0 takes 1.58 times as long as V1",
+        "outside the program 289 s",
+        "outside the program 182 s",
+        "outside the program 162 s",
+        "fortran produced 81 events against 195",
+        "outside the kernel is Fortran UpdateScaleCouplings, at 17% of the kernel",
+        "differ by 1.4% in throughput, with ggttgg_b985377e.txt ahead, which one run each cannot confirm",
+        "at 2x48",
+        "2.4% overhead, and perfect balance would gain 2%. The loss lies elsewhere: its time grows 2.6 times",
+    ):
+        assert finding in project.report
+    (transfer,) = project.table("phases", variant="V1", log2n="30", phase="transfer")
+    assert f"({float(transfer['share_percent']):.0f}%)" in project.report
+    assert float(transfer["share_percent"]) == pytest.approx(50, abs=5)

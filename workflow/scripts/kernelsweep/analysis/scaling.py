@@ -1,0 +1,109 @@
+"""Speed-up and efficiency as ranks and threads grow, and where the rest goes.
+
+Time is the serial part, plus each outermost region's waiting and its work. Perfect scaling would
+shrink all three alike, so what each exceeds that by is its share of the loss. With the efficiency,
+the three shares add up to 100%.
+"""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kernelsweep.analysis.regions import summarise
+from kernelsweep.logs.attempt import CellValues
+
+PROGRAM = "(program)"
+LOSSES = ("imbalance_percent", "serial_percent", "inflation_percent")
+COLUMNS = (
+    "series",
+    "address",
+    "location",
+    "kind",
+    "workers",
+    "time_ratio",
+    "speedup",
+    "efficiency_percent",
+    *LOSSES,
+)
+_COUNTS = ("ranks", "threads")
+
+
+def _workers(cell: CellValues) -> int | None:
+    counts = [str(cell.axes.get(axis, 1)) for axis in _COUNTS]
+    return (
+        int(counts[0]) * int(counts[1])
+        if all(count.isdecimal() and int(count) for count in counts)
+        else None
+    )
+
+
+def _parts(cell: CellValues) -> dict[str, tuple[str, float, tuple[float, ...]]]:
+    """For the program and each outermost region: location, time, and its waiting, serial part and work."""
+    headline = cell.metrics[0]
+    median = statistics.median(cell.values[headline.name])
+    if median <= 0 or headline.unit not in ("s", "1/s", "B/s"):
+        return {}
+    time = median if headline.unit == "s" else 1 / median
+    outermost = [row for row in summarise(cell.regions) if not row["level"] and row["wall_s"] > 0]
+    parts = {
+        row["address"]: (
+            row["location"],
+            row["wall_s"],
+            (row["sync_s"], 0, row["wall_s"] - row["sync_s"]),
+        )
+        for row in outermost
+    }
+    split: tuple[float, ...] = ()
+    if outermost:  # as shares of the run that they were seen in, which may be a profiled one
+        sync, wall, whole = (
+            sum(r["sync_s"] for r in outermost),
+            sum(r["wall_s"] for r in outermost),
+            outermost[0]["application_s"],
+        )
+        split = tuple(part * time / whole for part in (sync, whole - wall, wall - sync))
+    return {PROGRAM: ("", time, split)} | parts
+
+
+def scaling_rows(
+    cells: Sequence[CellValues], declared: str | None
+) -> Iterator[tuple[CellValues, dict[str, Any]]]:
+    """Each series is measured against its cell with the fewest workers."""
+    series = defaultdict(list)
+    for cell in cells:
+        if cell.rounds and not cell.is_control and _workers(cell):
+            series[tuple((a, v) for a, v in cell.axes.items() if a not in _COUNTS)].append(cell)
+    for number, members in enumerate(series.values()):
+        members.sort(key=lambda cell: _workers(cell) or 0)
+        fewest, most = _workers(members[0]) or 1, _workers(members[-1])
+        if fewest == most or not (base := _parts(members[0])) or not (last := _parts(members[-1])):
+            continue
+        # Undeclared, a program that takes longer with more workers is taken to do more with them.
+        kind = (
+            members[0].axes.get("scaling")
+            or declared
+            or ("weak" if last[PROGRAM][1] > base[PROGRAM][1] else "strong")
+        )
+        for cell in members:
+            workers = _workers(cell) or 1
+            ideal = 1 if kind == "weak" else fewest / workers
+            for address, (location, time, split) in _parts(cell).items():
+                if address in base:
+                    _, base_time, base_split = base[address]
+                    efficiency = base_time * ideal / time
+                    row = dict(
+                        zip(
+                            COLUMNS,
+                            (number, address, location, kind, workers, time / base_time),
+                            strict=False,
+                        )
+                    )
+                    row |= {
+                        "speedup": efficiency * workers / fewest,
+                        "efficiency_percent": 100 * efficiency,
+                    }
+                    losses = (
+                        100 * (part - before * ideal) / time
+                        for part, before in zip(split, base_split, strict=False)
+                    )
+                    yield cell, row | dict(zip(LOSSES, losses, strict=False))

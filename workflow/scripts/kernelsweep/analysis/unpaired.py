@@ -1,0 +1,28 @@
+"""Ratios between cells that did not run in shuffled rounds. They get no interval and no verdict."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+
+from kernelsweep.analysis.verdicts import Comparison
+from kernelsweep.logs.attempt import CellValues
+
+
+def unpaired(cells: Sequence[CellValues]) -> Iterator[Comparison]:
+    """Every cell that stands against the first one that does."""
+    baseline, *others = [cell for cell in cells if cell.rounds] or [CellValues({})]
+    for candidate in others:
+        for metric in baseline.metrics:
+            if metric.better and metric in candidate.metrics:
+                before, after = (
+                    statistics.median(cell.values[metric.name]) for cell in (baseline, candidate)
+                )
+                ratio = after / before if before > 0 and after > 0 else math.nan
+                yield Comparison(
+                    metric.name,
+                    baseline,
+                    candidate,
+                    min(baseline.rounds, candidate.rounds),
+                    ratio,
+                    paired=False,
+                )

@@ -1,0 +1,66 @@
+"""madevent's [COUNTERS] logs. The runs of check.exe between them are not read."""
+
+import re
+from collections.abc import Iterator
+
+from kernelsweep.logs.formats.counters import PROGRAM, counter
+from kernelsweep.logs.formats.mg_tput import MACHINE, axes_of_path
+from kernelsweep.logs.quantities import NUMBER, quantity
+from kernelsweep.logs.run import INCOMPLETE, Lines, Run
+
+MARKERS = ("[COUNTERS]", "EXECUTE MADEVENT")
+COMPARE = "backend"
+
+_START = re.compile(r"\*\*\* (?:\(\d+-?(\w*)\) )?EXECUTE ([CG]?)MADEVENT_?(\w*)( x\d+)? \(")
+_CROSS_SECTION = re.compile(
+    rf"\[XSECTION\] Cross section = ({NUMBER})(?: \[({NUMBER})\]|$| [^[\0])"
+)
+_MISMATCH = re.compile(r"ERROR! (xsec from .* differ.*|events\.lhe.* differ.*)")
+
+
+def _finished(run: Run | None) -> Iterator[Run]:
+    if run:
+        run.values.sort(key=lambda value: value.metric.name != PROGRAM)
+        if not run.values or run.values[0].metric.name != PROGRAM:
+            run.values, run.failure = [], INCOMPLETE
+        yield run
+
+
+def read(lines: Lines) -> Iterator[Run]:
+    run, shared, machine = None, {}, {}
+    for number, line in lines:
+        if found := MACHINE.match(line):
+            machine = {"cpu": found[1], "gpu": found[2].removeprefix("none")}
+        elif line.startswith("Working directory"):
+            shared = axes_of_path(line)
+        elif start := "EXECUTE" in line and _START.search(line):
+            yield from _finished(run)
+            backend = (
+                start[1] or {"C": "cpp", "G": "cuda"}.get(start[2]) or start[3].lower() or "fortran"
+            )
+            run = Run(
+                axes=shared | {"backend": backend, "size": (start[4] or "x1").strip()},
+                hardware=machine,
+            )
+        elif mismatch := _MISMATCH.match(line):
+            yield from _finished(run)
+            yield Run(
+                axes=(run.axes if run else {}) | {"size": "comparison"},
+                failure=f"wrong answer: {mismatch[1]}",
+                hardware=machine,
+            )
+            run = None
+        else:
+            values = counter(number, line)
+            if section := _CROSS_SECTION.search(line):
+                values = [
+                    quantity("cross_section", section[2] or section[1], "pb", number, better=None)
+                ]
+            if values and (
+                not run or any(value.metric == values[0].metric for value in run.values)
+            ):
+                yield from _finished(run)
+                run = Run(axes=dict(shared), hardware=machine)
+            if run:
+                run.values += values
+    yield from _finished(run)

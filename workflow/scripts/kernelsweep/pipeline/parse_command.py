@@ -1,0 +1,26 @@
+"""kernelsweep parse"""
+
+import sys
+from pathlib import Path
+
+from kernelsweep.analysis.export import csv_text
+from kernelsweep.analysis.tables import aggregate
+from kernelsweep.campaign.imports import ImportSettings, resolve
+from kernelsweep.logs.files import read_log
+from kernelsweep.pipeline.imports import imported
+
+
+def print_logs(paths: list[str]) -> bool:
+    """Failed runs and unread files go to stderr. Returns whether every file was read."""
+    source = resolve("logs", ImportSettings(files=paths))
+    logs = [read_log(Path(path), source.rules) for path, *_ in source.files]
+    tables = aggregate(imported(source, logs, warnings := list[str]()), warnings)
+    if tables.benchmarks:
+        csv_text(tables.frames["samples"]).to_csv(sys.stdout, index=False)
+    for log in logs:
+        for run in (run for run in log.runs if run.failure):
+            where = ", ".join(f"{axis}={value}" for axis, value in run.axes.items())
+            print(f"Failed run in {log.path} ({where}): {run.failure}.", file=sys.stderr)
+    for warning in warnings:
+        print(warning.replace(" into logs", ""), file=sys.stderr)
+    return not warnings

@@ -1,0 +1,1 @@
+"""The figures, one module for each question that they answer."""

@@ -1,0 +1,142 @@
+"""A benchmark's metrics: against a swept axis if it has one, else a row for each cell."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from kernelsweep.logs.metric import Metric
+from kernelsweep.report.figures import style
+from kernelsweep.report.numbers import format_ratio
+from kernelsweep.report.view import View
+
+Panel = tuple[str, str, pd.DataFrame]  # title, unit, and by cell: middle, low, high
+
+
+def _metric_panel(view: View, metric: Metric) -> Panel:
+    better = f", {metric.better} is better" if metric.better and metric is view.headline else ""
+    return f"{metric.name}: median and range{better}", metric.unit, view.summary(metric.name)
+
+
+def _speedup_panel(view: View) -> Panel:
+    rows = view.headline_comparisons
+    ratios = [view.speedup(row) for row in rows.to_dict("records")]
+    title = "speed-up over the baseline, " + (
+        "with its interval" if view.about.paired else "unpaired"
+    )
+    return title, "x", pd.DataFrame(ratios, rows.index, ["middle", "low", "high"], dtype=float)
+
+
+def _rows(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure:
+    cells = view.measured.head(style.MAX_ROWS)
+    figure = style.new_figure(1.0 + 0.24 * len(cells))
+    places = pd.Series(range(len(cells)), cells.index)
+    for axes, (title, unit, values) in zip(
+        figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels, strict=True
+    ):
+        values = values.reindex(cells.index).dropna(subset="middle")
+        for colour, own in values.groupby(
+            cells[view.compare].map(colours) if view.compare else lambda _: style.PALETTE[0]
+        ):
+            spread = style.whiskers(own["middle"], own["low"], own["high"])
+            axes.errorbar(
+                own["middle"],
+                places[own.index],
+                xerr=spread,
+                fmt="o",
+                color=colour,
+                markersize=5,
+                capsize=2,
+            )
+        for cell, ratio in values["middle"].items() if unit == "x" else ():
+            axes.annotate(
+                format_ratio(ratio),
+                (ratio, places[cell]),
+                (0, 4),
+                textcoords="offset points",
+                ha="center",
+                size=7,
+            )
+        if unit == "x":
+            axes.axvline(1, color=style.GREY, linewidth=0.8)
+        style.scale(
+            axes, "x", pd.Series([*values["middle"], *[1] * (unit == "x")], dtype=float), unit
+        )
+        axes.set_xlabel(style.short(title) if len(panels) > 2 else title[:80])
+    style.label_rows(
+        figure.axes[0], [view.values(cell) for cell in cells.to_dict("records")], len(view.measured)
+    )
+    return figure
+
+
+def _lines(view: View, along: str, panels: list[Panel], colours: dict[str, str]) -> Figure:
+    figure = style.new_figure(3.4)
+    others = [axis for axis in view.varying if axis != along]
+    x = view.measured[along].astype(float).sort_values(kind="stable")
+    cells = view.measured.loc[x.index]
+    lines = list(cells.groupby(others, sort=False)) if others else [((), cells)]
+    handles: dict[int, Any] = {}
+    for axes, (title, unit, values) in zip(
+        figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
+    ):
+        for number, (_, line) in enumerate(lines[: style.MAX_LINES]):
+            colour = (
+                colours[line[view.compare].iloc[0]]
+                if view.compare in others
+                else style.PALETTE[number]
+            )
+            own = values.reindex(line.index)
+            spread = (
+                style.whiskers(own["middle"], own["low"], own["high"]) if len(own) <= 100 else None
+            )
+            marker = style.MARKERS[number] if len(own) <= 100 else None
+            handles.setdefault(
+                number,
+                axes.errorbar(
+                    x[line.index],
+                    own["middle"],
+                    spread,
+                    color=colour,
+                    marker=marker,
+                    markersize=4,
+                    capsize=2,
+                ),
+            )
+        if unit == "x":
+            axes.axhline(1, color=style.GREY, linewidth=0.8)
+        style.scale(
+            axes,
+            "y",
+            pd.Series([*values["middle"].dropna(), *[1] * (unit == "x")], dtype=float),
+            unit,
+        )
+        style.sweep_axis(axes, along, x)
+        axes.set_title(title[:80])
+    if others:
+        more = f" ({style.MAX_LINES} of {len(lines):,})" if len(lines) > style.MAX_LINES else ""
+        style.legend(
+            figure,
+            list(handles.values()),
+            (", ".join(key) for key, _ in lines[: style.MAX_LINES]),
+            ", ".join(others) + more,
+        )
+    return figure
+
+
+def _drawn(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure | None:
+    panels = [panel for panel in panels if panel[2]["middle"].notna().any()]
+    if not panels:
+        return None
+    return _lines(view, view.swept, panels, colours) if view.swept else _rows(view, panels, colours)
+
+
+def headline(view: View, colours: dict[str, str]) -> Figure | None:
+    return _drawn(view, [_metric_panel(view, view.headline), _speedup_panel(view)], colours)
+
+
+def others(view: View, colours: dict[str, str]) -> Figure | None:
+    return _drawn(
+        view,
+        [_metric_panel(view, metric) for metric in view.metrics[1:] if metric.plotted],
+        colours,
+    )

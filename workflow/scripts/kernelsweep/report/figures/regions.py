@@ -1,0 +1,142 @@
+"""Parallel regions: efficiency against threads, a heat map of their overhead, and a timeline."""
+
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from kernelsweep.analysis.scaling import LOSSES, PROGRAM
+from kernelsweep.report.figures import style
+from kernelsweep.report.view import View
+
+MAX_INSTANCES = 12
+MAX_TIMELINES = 3
+
+
+def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
+    rows = view.tables["scaling"]
+    rows = rows[rows["address"] == PROGRAM]
+    if rows.empty:
+        return None
+    split = rows.dropna(subset=LOSSES[0]).tail(style.MAX_LINES)
+    figure = style.new_figure(max(2.8, 1 + 0.24 * len(split)))
+    axes, *beside = figure.subplots(1, 1 + bool(len(split)), squeeze=False)[0]
+    for number, (_, line) in enumerate(list(rows.groupby("series"))[: style.MAX_LINES]):
+        label = view.label(
+            line.iloc[0], [axis for axis in view.varying if axis not in ("ranks", "threads")]
+        )
+        axes.plot(
+            line["workers"],
+            line["efficiency_percent"],
+            marker=style.MARKERS[number],
+            color=style.PALETTE[number],
+            label=style.short(f" {label}"),
+        )
+    axes.axhline(100, color=style.GREY, linewidth=0.8)
+    axes.set(ylim=(0, None), title=f"efficiency of {' and '.join(rows['kind'].unique())} scaling")
+    style.scale(axes, "y", rows["efficiency_percent"] * 0, "%")
+    style.sweep_axis(axes, "ranks x threads", rows["workers"].astype(float))
+    if rows["series"].nunique() > 1:
+        axes.legend()
+    for bars in beside:
+        left, handles = 0, []
+        columns = {
+            "efficiency_percent": "efficiency",
+            LOSSES[0]: "imbalance",
+            LOSSES[1]: "serial part",
+            LOSSES[2]: "work inflation",
+        }
+        for colour, column in zip(("#dddddd", *style.PALETTE[1:]), columns, strict=False):
+            width = split[column].astype(float).clip(lower=0).to_numpy()
+            handles.append(bars.barh(range(len(split)), width, left=left, color=colour))
+            left = left + width
+        style.scale(bars, "x", split["workers"] * 0, "%")
+        bars.set_title("where the time goes")
+        style.label_rows(bars, [view.values(row) for row in split.to_dict("records")], len(split))
+        style.legend(figure, handles, columns.values())
+    return figure
+
+
+def heat_map(view: View, _colours: dict[str, str]) -> Figure | None:
+    rows = view.tables["regions"]
+    if rows.empty:
+        return None
+    rows = rows.sort_values("wall_s", ascending=False)
+    grid = (
+        rows.groupby(["address", "_cell"], sort=False)["overhead_percent"]
+        .max()
+        .unstack()
+        .astype(float)
+    )
+    grid = grid.reindex(rows["address"].unique()).sort_index(axis=1).iloc[: style.MAX_ROWS, :16]
+    figure = style.new_figure(1.3 + 0.3 * len(grid))
+    axes = figure.subplots()
+    most = max(10, grid.max().max())
+    mesh = axes.pcolormesh(
+        [x - 0.5 for x in range(grid.shape[1] + 1)],
+        [y - 0.5 for y in range(len(grid) + 1)],
+        grid,
+        cmap="Blues",
+        vmin=0,
+        vmax=most,
+    )
+    for y, row in enumerate(grid.to_numpy()):
+        for x, value in enumerate(row):
+            axes.text(
+                x,
+                y,
+                "" if value != value else f"{value:.1f}",
+                ha="center",
+                va="center",
+                size=8,
+                color="white" if value > 0.6 * most else "black",
+            )
+    names = rows.drop_duplicates("address").set_index("address")
+    style.label_rows(
+        axes,
+        [f"{names.at[a, 'region'][:18]}, {names.at[a, 'location']}" for a in grid.index],
+        len(names),
+    )
+    labels = [style.short(view.values(view.cells.loc[cell])) for cell in grid.columns]
+    slanted = sum(map(len, labels)) > 70
+    axes.set_xticks(
+        range(len(labels)), labels, rotation=25 * slanted, ha="right" if slanted else "center"
+    )
+    axes.set_xlabel(style.short(", ".join(view.varying)))
+    figure.colorbar(mesh, label="overhead (%)", aspect=10)
+    return figure
+
+
+def timeline(view: View, _colours: dict[str, str]) -> Figure | None:
+    rows = view.tables["timeline"]
+    if rows.empty:
+        return None
+    threads = rows.groupby("_cell")["thread"].max()
+    cells = threads[threads == threads.max()].index[:MAX_TIMELINES]
+    rows = rows[rows["_cell"].isin(cells) & (rows["instance"] < MAX_INSTANCES)]
+    locations = view.tables["regions"].drop_duplicates("address").set_index("address")["location"]
+    colours = {
+        address: style.PALETTE[i % len(style.PALETTE)]
+        for i, address in enumerate(rows["address"].unique())
+    }
+    figure = style.new_figure(
+        max(len(cells) * (0.8 + min(2.5, 0.2 * (threads.max() + 1))), 0.4 + 0.2 * len(colours))
+    )
+    for axes, (cell, own) in zip(
+        figure.subplots(len(cells), squeeze=False)[:, 0], rows.groupby("_cell"), strict=True
+    ):
+        axes.barh(own["thread"], own["joined_s"] - own["end_s"], left=own["end_s"], color="#dddddd")
+        axes.barh(
+            own["thread"],
+            own["end_s"] - own["start_s"],
+            left=own["start_s"],
+            color=own["address"].map(colours),
+        )
+        style.scale(axes, "x", own["start_s"] * 0, "s")
+        axes.yaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+        axes.set(ylabel="thread", title=style.short(view.label(view.cells.loc[cell])))
+    handles = [Patch(color=colour) for colour in (*colours.values(), "#dddddd")]
+    style.legend(
+        figure,
+        handles,
+        [*(locations.get(address, address) for address in colours), "waiting at the end"],
+    )
+    return figure

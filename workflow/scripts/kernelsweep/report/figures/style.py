@@ -1,0 +1,127 @@
+"""What all figures share: colours, scales, labels, and how they are saved."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from kernelsweep.layout import FIGURES
+from kernelsweep.report.numbers import format_quantity
+
+# Okabe and Ito's palette, then Tol's muted one: any common colour blindness tells them apart.
+PALETTE = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000",
+    "#999933", "#882255", "#332288", "#44AA99", "#AA4499",
+)  # fmt: skip
+GREY = "#999999"
+MARKERS = "os^DvPX*<>ph"
+WIDTH = 9.5  # inches
+MAX_ROWS = 40
+MAX_LINES = 12
+_MAX_LABEL = 44  # characters
+_STYLE: Any = {
+    "text.parse_math": False,  # a $ in a user's label is a dollar sign
+    "svg.fonttype": "none",
+    "svg.hashsalt": "kernelsweep",
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e4e4e4",
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+}
+
+
+class Colours:
+    """One colour per variant throughout the report, and different ones within a benchmark."""
+
+    def __init__(self) -> None:
+        self._of: dict[str, str] = {}
+
+    def assign(self, variants: Iterable[str]) -> dict[str, str]:
+        names = list(dict.fromkeys(variants))
+        taken = dict.fromkeys(PALETTE, 0)
+        for name in sorted(names, key=lambda name: name not in self._of):
+            taken[self._of.setdefault(name, min(PALETTE, key=taken.__getitem__))] += 1
+        return {name: self._of[name] for name in names}
+
+
+def short(label: str) -> str:
+    label = "".join(c if c.isprintable() else " " for c in label)  # SVG cannot hold control codes
+    return (
+        label
+        if len(label) <= _MAX_LABEL
+        else f"{label[: _MAX_LABEL // 2 - 1]}…{label[-_MAX_LABEL // 2 :]}"
+    )
+
+
+def new_figure(height: float) -> Figure:
+    return Figure((WIDTH, height), layout="constrained")
+
+
+def label_rows(axes: Axes, labels: list[str], total: int) -> None:
+    axes.set_yticks(range(len(labels)), map(short, labels))
+    axes.set_ylim(len(labels) - 0.4, -0.7)
+    if len(labels) < total:
+        axes.figure.suptitle(f"The first {len(labels)} of {total:,}", size=9)
+
+
+def legend(figure: Figure, handles: list[Any], labels: Iterable[str], title: str = "") -> None:
+    figure.legend(
+        handles,
+        list(map(short, labels)),
+        loc="outside right upper",
+        title=short(title),
+        title_fontsize=8,
+    )
+
+
+def scale(axes: Axes, direction: Literal["x", "y"], values: pd.Series, unit: str) -> None:
+    """Logarithmic when the values span a wide range. Ticks carry the unit."""
+    axis = getattr(axes, f"{direction}axis")
+    if values.min() > 0 and values.max() > 20 * values.min():
+        axes.set(**{f"{direction}scale": "log"})
+        axis.set_major_locator(
+            LogLocator(subs=(1, 3) if values.max() < 300 * values.min() else (1,))
+        )
+        axis.set_minor_formatter(NullFormatter())
+    else:
+        axes.locator_params(axis=direction, nbins=5)
+    axis.set_major_formatter(FuncFormatter(lambda value, _: format_quantity(value, unit)))
+    axis.grid(True)
+
+
+def sweep_axis(axes: Axes, name: str, values: pd.Series) -> None:
+    axes.set_xlabel(short(name))
+    if values.min() > 0 and values.max() > 30 * values.min():
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    if values.nunique() <= 12:
+        axes.set_xticks(values.unique())
+
+
+def whiskers(middle: pd.Series, low: pd.Series, high: pd.Series) -> list[pd.Series]:
+    return [(middle - low).clip(lower=0), (high - middle).clip(lower=0).replace(math.inf, math.nan)]
+
+
+def save(name: str, draw: Callable[[], Figure | None]) -> bytes | None:
+    """Write the SVG and the PDF, and return the SVG. `draw` gives None if there is nothing to show."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # in the page, the browser draws the text
+        if (figure := draw()) is None:
+            return None
+        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
+        figure.set_layout_engine("none")  # laid out once is enough
+        figure.savefig(FIGURES / f"{name}.pdf", metadata={"CreationDate": None})
+    (FIGURES / f"{name}.svg").write_bytes(svg.getvalue())
+    return svg.getvalue()

@@ -1,0 +1,55 @@
+"""Each verdict's interval, over the rounds' own ratios."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from kernelsweep.report.figures import style
+from kernelsweep.report.view import View
+
+
+def intervals(view: View, colours: dict[str, str]) -> Figure | None:
+    every = view.headline_comparisons[view.headline_comparisons["paired"]].dropna(subset="ratio")
+    if every.empty:
+        return None
+    rows, samples = every.head(style.MAX_ROWS), view.headline_samples
+    figure = style.new_figure(1.0 + 0.3 * len(rows))
+    axes, jitter = figure.subplots(), np.random.default_rng(1)
+    axes.axvspan(1 - view.about.margin, 1 + view.about.margin, color="#dddddd", linewidth=0)
+    axes.axvline(1, color=style.GREY, linewidth=0.8)
+    labels, shown = [], [1.0]
+    for place, (cell, row) in enumerate(rows.to_dict("index").items()):
+        group = view.cells[view.cells["_group"] == row["_group"]]
+        baseline = group.index[group[view.compare] == row["baseline"]][0]
+        ratios = (
+            samples.get_group(cell).to_numpy()[: row["rounds"]]
+            / samples.get_group(baseline).to_numpy()[: row["rounds"]]
+        )
+        colour = colours[row["candidate"]]
+        axes.scatter(
+            ratios,
+            place + jitter.uniform(-0.25, 0.25, len(ratios)),
+            7,
+            colour,
+            alpha=0.35,
+            linewidths=0,
+        )
+        axes.plot(
+            [row["low"], min(row["high"], 10 * ratios.max())],
+            [place] * 2,
+            color=colour,
+            linewidth=2.5,
+            solid_capstyle="butt",
+        )
+        axes.plot(row["ratio"], place, "o", color=colour, markeredgecolor="white")
+        axes.annotate(
+            row["verdict"], (1.01, place), xycoords=axes.get_yaxis_transform(), va="center"
+        )
+        labels.append(view.values(view.cells.loc[cell]))
+        shown += list(ratios)
+    style.scale(axes, "x", pd.Series(shown), "x")
+    axes.set_xlabel(
+        f"{style.short(view.headline.name)} over the baseline's: each round, the interval, and in grey the margin"
+    )
+    style.label_rows(axes, labels, len(every))
+    return figure

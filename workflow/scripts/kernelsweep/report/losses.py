@@ -1,0 +1,132 @@
+"""Where the time goes and how it scales, in sentences."""
+
+from typing import Any
+
+import pandas as pd
+
+from kernelsweep.analysis.scaling import LOSSES, PROGRAM
+from kernelsweep.report.numbers import format_quantity, format_ratio, format_share
+from kernelsweep.report.view import View
+
+MAX_STAGES = 4
+MAX_SERIES = 4
+_LOSS_NAMES = dict(zip(LOSSES, ("imbalance", "the serial part", "work inflation"), strict=True))
+
+
+def _prefixed(where: str, sentence: str) -> str:
+    return f"{where}: {sentence}" if where else sentence
+
+
+def breakdown_sentence(view: View, rows: list[dict[str, Any]]) -> str | None:
+    """Of one cell's phases."""
+    total = rows[0]
+    stages = sorted(
+        (row for row in rows if row["kind"] == "stage" and row["seconds"] > 0),
+        key=lambda row: row["rank"],
+    )
+    if not stages or stages[0]["share_percent"] > 99.9:
+        return None
+
+    def seconds(row: Any) -> str:
+        return format_quantity(row["seconds"], "s", 3)
+
+    parts = ", ".join(
+        f"{row['phase']} {seconds(row)} ({format_share(row['share_percent'])})"
+        for row in stages[:MAX_STAGES]
+    )
+    sentence = f"of {seconds(total)} in all, {parts}."
+    unexplained = sum(row["share_percent"] for row in rows if row["kind"] == "remainder")
+    sentence += f" No phase explains {format_share(unexplained)}." if unexplained > 3 else ""
+    largest, gain = stages[0]["phase"], format_ratio(stages[0]["gain_if_free"])
+    sentence += (
+        f" Next, speed up {largest}: if it were free, the whole would be {gain} times as fast."
+    )
+    kernel = next((row for row in rows if row["phase"] == "(kernel)" and row["seconds"] > 0), None)
+    outside = [row for row in stages if not row["kernel"]]
+    if kernel and len(outside) > 1 and stages[0]["kernel"]:
+        share = format_share(100 * outside[0]["seconds"] / kernel["seconds"])
+        sentence += f" The largest stage outside the kernel is {outside[0]['phase']}, at {share} of the kernel's time."
+    return _prefixed(view.label(total), sentence)
+
+
+def breakdown_sentences(view: View, cells: Any) -> list[str]:
+    rows = view.tables["phases"]
+    found = (
+        breakdown_sentence(view, own.to_dict("records"))
+        for _, own in rows[rows["_cell"].isin(cells)].groupby("_cell")
+    )
+    return list(filter(None, found))
+
+
+def time_sentences(view: View) -> list[str]:
+    """For the best cell of the last group, which in a sweep is the largest."""
+    last = view.measured[view.measured["_group"] == view.measured["_group"].max()]
+    medians = view.summary(view.headline.name)["middle"].reindex(last.index).dropna()
+    if medians.empty or len(view.tables["regions"]):  # regions say more than their sums
+        return []
+    best = medians.idxmax() if view.headline.better == "higher" else medians.idxmin()
+    sentences = breakdown_sentences(view, [best])
+    laws = view.tables["amdahl"]
+    for row in laws[laws["_cell"] == best].to_dict("records") if sentences else ():
+        if row["kernel_speedup"] > 1.1 * row["overall_speedup"] and pd.notna(row["amdahl_limit"]):
+            kernel, overall, limit = (
+                format_ratio(row[name])
+                for name in ("kernel_speedup", "overall_speedup", "amdahl_limit")
+            )
+            sentences.append(
+                f"Against {row['baseline']}, {row['candidate']} is {kernel} times as fast in {row['kernel_phases']} "
+                f"but {overall} times overall; Amdahl's limit is {limit}."
+            )
+    return sentences
+
+
+def _main_region(view: View, rows: pd.DataFrame) -> str:
+    regions = view.tables["regions"]
+    regions = regions[
+        (regions["_cell"] == rows["_cell"].iloc[0]) & regions["address"].isin(rows["address"])
+    ]
+    if regions.empty:
+        return ""
+    main = regions.loc[regions["wall_s"].idxmax()]
+    scaled = rows[rows["address"] == main["address"]].iloc[0]
+    gain = format_share(100 * (main["global_speedup"] - 1))
+    sentence = (
+        f" The main region, {main['location']}, has {main['overhead_percent']:.1f}% overhead,"
+    )
+    sentence += f" and perfect balance would gain {gain}."
+    if scaled["inflation_percent"] > max(10, 2 * scaled["imbalance_percent"]):
+        growth = (
+            f"its time grows {scaled['time_ratio']:.2g} times, and "
+            if scaled["time_ratio"] > 1.1
+            else ""
+        )
+        sentence += f" The loss lies elsewhere: {growth}its threads' work inflates,"
+        sentence += " as when they share memory bandwidth or caches."
+    return sentence
+
+
+def scaling_sentences(view: View) -> list[str]:
+    sentences = []
+    for _, series in list(view.tables["scaling"].groupby("series"))[:MAX_SERIES]:
+        rows = series[series["_cell"] == series.loc[series["workers"].idxmax(), "_cell"]]
+        whole = rows[rows["address"] == PROGRAM].iloc[0]
+        at = "x".join(whole[axis] for axis in ("ranks", "threads") if axis in view.about.axes)
+        at += (
+            " (ranks x threads)"
+            if "x" in at
+            else " threads"
+            if "threads" in view.about.axes
+            else " ranks"
+        )
+        lost = [
+            f"{name} {format_share(whole[column])}"
+            for column, name in _LOSS_NAMES.items()
+            if pd.notna(whole[column]) and whole[column] >= 0.5
+        ]
+        sentence = f"at {at}, {whole['kind']} scaling is {format_share(whole['efficiency_percent'])} efficient"
+        sentence += f"; the rest goes to {', '.join(lost)}." if lost else "."
+        where = view.label(
+            whole, [axis for axis in view.varying if axis not in ("ranks", "threads")]
+        )
+        sentences.append(_prefixed(where, sentence + _main_region(view, rows)))
+    return sentences

@@ -1,0 +1,63 @@
+"""The findings as text: for the terminal, and as Markdown to paste into a pull request."""
+
+import re
+
+from kernelsweep.analysis.tables import Tables
+from kernelsweep.files import atomic
+from kernelsweep.layout import REPORT, SUMMARY
+from kernelsweep.report.findings import Found
+from kernelsweep.report.view import hardware_name
+
+MAX_LISTED = 10
+
+
+def _some(lines: list[str]) -> list[str]:
+    more = len(lines) - MAX_LISTED
+    return lines[:MAX_LISTED] + [f"… and {more:,} more, in the report."] * (more > 0)
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def totals(tables: Tables) -> str:
+    statuses = tables.frames["cells"]["status"].value_counts()
+    return (
+        "Cells: "
+        + ", ".join(
+            f"{statuses.get(status, 0):,} {status}" for status in ("ok", "failed", "skipped")
+        )
+        + "."
+    )
+
+
+def terminal_summary(tables: Tables, found: Found, failures: list[str]) -> str:
+    lines = [
+        line
+        for view, own in found
+        for line in (view.name, *(f"  {finding.text}" for finding in own))
+    ]
+    lines += _some(tables.warnings) + _some(failures)
+    if any("[fail_on: " not in failure for failure in failures):
+        lines.append("The next run retries the groups with a failed cell.")
+    return "\n".join(map(_printable, [*lines, f"{totals(tables)} Report: {REPORT}"]))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~$&@#])", r"\\\1", _printable(text))
+
+
+def write_markdown(tables: Tables, found: Found, failures: list[str]) -> None:
+    lines = ["## kernelsweep findings", ""]
+    for view, own in found:
+        lines += [
+            f"**{_escaped(view.name)}**",
+            "",
+            *(f"- {_escaped(finding.text)}" for finding in own),
+            "",
+        ]
+    lines += [f"> {_escaped(text)}\n" for text in _some(tables.warnings) + _some(failures)]
+    machines = "; ".join(dict.fromkeys(map(hardware_name, tables.machines)))
+    lines.append(totals(tables) + (f" Measured on {_escaped(machines)}." if machines else ""))
+    with atomic(SUMMARY) as file:
+        file.write(("\n".join(lines) + "\n").encode(errors="replace"))

@@ -1,0 +1,187 @@
+"""Which variant wins, by how much and how surely, in sentences."""
+
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from kernelsweep.analysis.verdicts import LOOKS
+from kernelsweep.report.numbers import format_quantity, format_ratio
+from kernelsweep.report.view import View
+from kernelsweep.wording import count
+
+MAX_GROUPS = 6  # per benchmark; the tables have the rest
+MAX_CANDIDATES = 3  # that get a sentence each
+_DECIDED = ("faster", "slower")
+
+
+def _change(row: Any) -> str:
+    ratio, low, high = row["ratio"], row["low"], row["high"]
+    interval = "" if math.isnan(low) or high > 1e6 else f", {low - 1:+.2%} to {high - 1:+.2%}"
+    return f"{row['metric']} {ratio - 1:+.2%}{interval}"
+
+
+def _difference(row: Any, view: View) -> str:
+    if math.isnan(row["ratio"]):
+        return f"no ratio, as {row['metric']} is sometimes zero or less"
+    if 0.8 < row["ratio"] < 1.25 or not view.headline.unit.endswith("s"):
+        return _change(row)
+    times, least, most = map(format_ratio, view.speedup(row))
+    return f"{times} times its speed" + (f", {least} to {most}" if least else "")
+
+
+def _remedy(row: Any) -> str:
+    if pd.isna(row["rounds_needed"]):
+        return "the timer is too coarse to settle it"
+    if row["rounds"] < LOOKS[0]:
+        return f"a verdict needs {LOOKS[0]}, so raise `budget`"
+    advice = (
+        "raise `budget`"
+        if row["rounds_needed"] <= LOOKS[-1]
+        else "use a quieter machine or a wider `margin`"
+    )
+    return f"it would take about {row['rounds_needed']:,}, so {advice}"
+
+
+def _names(row: Any) -> tuple[str, str]:
+    candidate, baseline = row["candidate"] or "''", row["baseline"] or "''"
+    return f"{row['compare']}={candidate}" if re.fullmatch(
+        r"[\d.]+", candidate
+    ) else candidate, baseline
+
+
+def _unpaired(row: Any, view: View) -> str:
+    (candidate, baseline), gain = _names(row), view.speedup(row)[0]
+    if math.isnan(gain):
+        return f"{candidate} and {baseline} have no ratio"
+    runs = "one run each" if row["rounds"] == 1 else "unpaired runs"
+    if 0.9 < gain < 1.1:
+        ahead = candidate if gain > 1 else baseline
+        by = f"{abs(row['ratio'] - 1):.1%} in {row['metric']}"
+        return f"{candidate} and {baseline} differ by {by}, with {ahead} ahead, which {runs} cannot confirm"
+    slow, quick = (baseline, candidate) if gain > 1 else (candidate, baseline)
+    return f"{slow} takes {format_ratio(max(gain, 1 / gain))} times as long as {quick} ({row['metric']}, {runs})"
+
+
+def verdict_sentence(row: Any, view: View) -> str:
+    if not row["paired"]:
+        return _unpaired(row, view)
+    (candidate, baseline), difference = _names(row), _difference(row, view)
+    if row["control"]:
+        return f"noise floor: {baseline} against itself gives {difference}"
+    if row["verdict"] == "equivalent":
+        return f"{candidate} is within {view.about.margin * 100:g}% of {baseline} ({difference})"
+    if row["verdict"] in _DECIDED:
+        return f"{candidate} is {row['verdict']} than {baseline} ({difference})"
+    after = count(row["rounds"], "round")
+    return f"{candidate} against {baseline} is inconclusive after {after} ({difference}); {_remedy(row)}"
+
+
+def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
+    """A kernel can slow while the total improves."""
+    tree = {
+        name
+        for metric in view.metrics
+        if metric.phase_of
+        for name in (metric.name, metric.phase_of)
+    }
+    against = [
+        f"; but {other['verdict']} in {_change(other)}"
+        for other in others
+        if other["_cell"] == row["_cell"] and other["metric"] in tree and not row["control"]
+        if other["verdict"] in _DECIDED and other["verdict"] != row["verdict"]
+    ]
+    return (
+        verdict_sentence(row, view)
+        + "".join(against[:2])
+        + "; the two compile to the same bytes" * bool(row["same_code"])
+    )
+
+
+def _of_group(view: View, cells: pd.DataFrame) -> list[str]:
+    every = view.tables["comparisons"]
+    every = every[every["_cell"].isin(cells.index) & (every["compare"] == view.compare)].to_dict(
+        "records"
+    )
+    rows = [row for row in every if row["metric"] == view.headline.name]
+    plain = sorted(
+        (r for r in rows if not (r["control"] or r["same_code"])), key=lambda r: -view.speedup(r)[0]
+    )
+    rest = plain[1:] if len(plain) > MAX_CANDIDATES else []
+    sentences = [
+        _with_exceptions(row, every, view)
+        for row in rows
+        if all(row is not other for other in rest)
+    ]
+    if rest:
+        speeds = [
+            f"{r['candidate']} {format_ratio(view.speedup(r)[0])}"
+            + f" ({r['verdict']})" * (r["paired"] and r["verdict"] != "faster")
+            for r in rest
+        ]
+        sentences[0] += (
+            f"; the others' speed-ups are {', '.join(speeds[:8])}{', …' * (len(speeds) > 8)}"
+        )
+    where = view.label(cells.iloc[0], view.group_axes if sentences else view.varying)
+    if not sentences:
+        medians = view.summary(view.headline.name)["middle"]
+        if cells.index[0] in medians:
+            sentences = [
+                f"{view.headline.name} is {format_quantity(medians[cells.index[0]], view.headline.unit)}"
+            ]
+    return [f"{where}: {sentence}." if where else f"{sentence}." for sentence in sentences]
+
+
+def _everywhere(view: View) -> list[str]:
+    """The order that holds in every group, if there are several and one does."""
+    medians = view.summary(view.headline.name)["middle"].reindex(view.measured.index)
+    grid = (
+        medians.groupby([view.measured["_group"], view.measured[view.compare]], sort=False)
+        .first()
+        .unstack()
+    )
+    if len(grid) < 3 or len(grid.columns) > 12 or not view.headline.better:
+        return []
+    signed = grid if view.headline.better == "lower" else -grid
+    best = signed.rank(axis=1).mean().idxmin()
+    beaten = [
+        name
+        for name in grid
+        if (signed[best] < signed[name]).all() and not name.endswith("(control)")
+    ]
+    if not beaten:
+        return []
+    what = (
+        f"a shorter {view.headline.name} time"
+        if view.headline.unit == "s"
+        else f"a better {view.headline.name}"
+    )
+    where = f"at every {view.group_axes[0]}" if len(view.group_axes) == 1 else "in every group"
+    return [
+        f"By the medians, {best} has {what} than {' and than '.join(beaten)} {where} ({len(grid)} of {len(grid)})."
+    ]
+
+
+def verdict_sentences(view: View) -> list[str]:
+    groups = view.measured.groupby("_group")
+    numbers = list(groups.groups)
+    compared = set(view.headline_comparisons["_group"])
+    if len(numbers) > MAX_GROUPS:  # of a sweep the two ends, else the first that compare something
+        numbers = (
+            [numbers[0], numbers[-1]]
+            if view.swept
+            else sorted(numbers, key=lambda n: n not in compared)[: MAX_GROUPS if compared else 3]
+        )
+    sentences = _everywhere(view) if view.compare and compared else []
+    sentences += [
+        sentence for number in numbers for sentence in _of_group(view, groups.get_group(number))
+    ]
+    if more := groups.ngroups - len(numbers):
+        verdicts = Counter(view.headline_comparisons["verdict"] if view.about.paired else ())
+        totals = ", ".join(f"{n:,} {verdict}" for verdict, n in verdicts.most_common())
+        sentences.append(
+            f"{count(more, 'more group')} in the table." + (f" In all: {totals}." if totals else "")
+        )
+    return sentences

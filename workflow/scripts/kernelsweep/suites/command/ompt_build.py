@@ -1,0 +1,67 @@
+"""Build the OMPT tool, and find the runtime that calls it."""
+
+import glob
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.backends.shell import SetupFailed, environment_after
+
+SOURCE = Path(__file__).with_name("ompt_tool.c")
+TOOL = "libkernelsweep_ompt.so"
+
+
+def _runtime(environment: dict[str, str]) -> str | None:
+    folders = [
+        *filter(None, environment.get("LD_LIBRARY_PATH", "").split(":")),
+        "/usr/lib/*-linux-gnu",
+        "/usr/lib64",
+        "/usr/lib",
+        "/usr/lib/llvm-*/lib",
+    ]
+    names = ("libomp.so.5", "libomp.so", "libiomp5.so")
+    return next(
+        (
+            path
+            for folder in folders
+            for name in names
+            for path in sorted(glob.glob(f"{folder}/{name}"))
+        ),
+        None,
+    )
+
+
+def build_in(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    try:
+        environment = environment_after(options["setup"], options["variables"])
+    except SetupFailed as error:
+        sys.exit(str(error))
+    compiler = next(
+        filter(
+            None,
+            (shutil.which(name, path=environment.get("PATH")) for name in ("cc", "gcc", "clang")),
+        ),
+        None,
+    )
+    if not compiler:
+        sys.exit("`regions: true` needs a C compiler: install gcc or clang, or load one in `setup`")
+    if not (runtime := _runtime(environment)):
+        sys.exit(
+            "`regions: true` needs LLVM's OpenMP runtime: install libomp-dev, or put libomp.so on LD_LIBRARY_PATH"
+        )
+    command = [
+        compiler,
+        "-O2",
+        "-shared",
+        "-fPIC",
+        "-o",
+        str(folder / TOOL),
+        str(SOURCE),
+        "-ldl",
+        "-lpthread",
+    ]
+    if subprocess.call(command, env=environment):
+        sys.exit(1)
+    return {"runtime": runtime}

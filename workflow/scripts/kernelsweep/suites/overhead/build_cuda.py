@@ -1,0 +1,11 @@
+"""Build the smallest kernel whose launches can be counted."""
+
+from kernelsweep.backends.artefact import Artefact
+from kernelsweep.backends.compile_cuda import compile_cubin
+from kernelsweep.backends.targets import Target
+
+
+def build(target: Target) -> Artefact:
+    return compile_cubin(
+        'extern "C" __global__ void count(long long* launches) { ++*launches; }', target
+    )
