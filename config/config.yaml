@@ -5,8 +5,8 @@ benchmarks:
     suite: sort
     matrix:                   # every combination is a cell; a single value is a one-value axis
       backend: native         # none, sse4, avx2, 512y, 512z, native or cuda
-      variant: [numpy, fused]
-      log2n: [12, 16, 20]     # 2^12 keys, and so on
+      variant: [numpy, fused, hybrid]
+      log2n: [16, 18, 20]     # 2^16 keys, and so on
     compare: variant          # cells that differ only here form a group; the first is the baseline
     budget: 10                # seconds per group at most; a group stops early once it is decided
 
@@ -14,10 +14,19 @@ benchmarks:
     suite: sort
     matrix:
       backend: cuda
-      variant: [v0, v1, v2, cupy]
+      variant: [v0, v1, v2]
       log2n: 22
     compare: variant
-    budget: 80
+    budget: 45
+
+  gpu-sort-beside-cupy:
+    suite: sort
+    matrix:
+      backend: cuda
+      variant: [cupy, fused, hybrid]
+      log2n: 24
+    compare: variant
+    budget: 60
 
   matrix-elements:
     suite: me
@@ -35,10 +44,21 @@ benchmarks:
       events: 262144
     budget: 10
 
+  event-generation:
+    suite: evgen
+    matrix:
+      process: g g > t t~ g g
+      beams: protons
+      scale: clustered
+      backend: [none, native]
+      events: 40000
+    compare: backend
+    budget: 30
+
   parallel-regions:
     suite: overhead
     matrix:
-      workload: imbalance
+      workload: [imbalance, qmc]
       threads: [1, 2]
     compare: threads
-    budget: 20
+    budget: 30

@@ -113,7 +113,7 @@ class Project:
         assert before.items() <= after.items(), "a raw file was changed or removed"
         measured = sorted(path.parts[2] for path in after.keys() - before.keys())
         return Outcome(
-            process.returncode, output, measured, len(re.findall(r"Building \w+-", output))
+            process.returncode, output, measured, len(re.findall(r"\] Building ", output))
         )
 
     def table(self, name, **wanted):

@@ -16,7 +16,7 @@ from project import REPOSITORY, needs
 
 KERNELS = {
     "me": ("me.emit_cpu", {"process": "g g > t t~ g"}, r"(add|mul|fn?madd\d+)pd"),
-    "sort": ("sort.fused", {}, r"pm(in|ax)sd"),
+    "sort": ("sort.fused", {"dtype": "int32"}, r"pm(in|ax)sd"),
 }
 
 
@@ -67,11 +67,14 @@ def test_a_backend_that_the_hardware_lacks_gives_its_reason():
 
 
 def test_a_sample_loads_its_build_without_a_compiler(built):
+    kernel, keys = (built(f"sort.{name}", "native", dtype="int32") for name in ("fused", "keys"))
     script = f"""
-import sys, pathlib, llvmlite.binding as llvm
+import sys, llvmlite.binding as llvm
+from pathlib import Path
 llvm.parse_assembly = None
 from kernelsweep.suites.sort.sample_cpu import sample
-sample({{"kernel": pathlib.Path({str(built("sort.fused", "native"))!r})}}, 1, variant="fused", log2n=10)
+builds = {{"kernel": Path({str(kernel)!r}), "keys": Path({str(keys)!r})}}
+sample(builds, 1, variant="fused", n=1024, dtype="int32", distribution="uniform", repeats=1, threads=1, host_bytes=1)
 print("numba" in sys.modules)"""
     output = subprocess.check_output(
         [sys.executable, "-c", script], cwd=REPOSITORY / "workflow/scripts"

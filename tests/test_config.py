@@ -136,4 +136,4 @@ def test_files_as_people_type_them(load):
 )
 def test_the_shipped_campaigns_use_every_built_in_suite(path):
     suites = {found.settings.suite for found in expand(load_configuration([path], {}))}
-    assert suites == {"sort", "me", "overhead"}
+    assert suites == {"sort", "me", "evgen", "overhead"}

@@ -20,7 +20,7 @@ def finished(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("finished") / "checkout")
     project.configure(**CAMPAIGN)
     first = project.run()
-    assert (first.built, first.measured) == (2, ["elements", "sorts", "sorts"])
+    assert (first.built, first.measured) == (3, ["elements", "sorts", "sorts"])
     return project.folder
 
 
@@ -151,7 +151,7 @@ def test_a_larger_budget_measures_only_unfinished_groups(done):
 
 def test_a_damaged_attempt_is_named_kept_and_measured_again(done):
     path = done.folder / done.table("cells", benchmark="elements")[0]["source"]
-    path.write_bytes(path.read_bytes().replace(b'"me\\": ', b'"me\\":9'))
+    path.write_bytes(path.read_bytes().replace(b'"me\\":', b'"me\\":9'))
     outcome = done.run()
     assert ran(outcome) == (0, ["elements"])
     assert f"{path.name} is cut short or was changed" in outcome.output

@@ -34,7 +34,7 @@ class Comparison:
         return self.metric == self.baseline.metrics[0].name
 
 
-def alpha_at(look: int, tests: int) -> float:
+def alpha_at(look: int, tests: float) -> float:
     """One test's share of the error rate at one look (Bonferroni).
 
     Ten rounds cannot show less than 2 / 2^10. The first look gets just that, so that plain
@@ -67,7 +67,7 @@ def _rounds_needed(
 
 
 def compare(
-    baseline: CellValues, candidate: CellValues, metric: Metric, margin: float, tests: int
+    baseline: CellValues, candidate: CellValues, metric: Metric, margin: float, tests: float
 ) -> Comparison:
     taken = min(baseline.rounds, candidate.rounds)
     rounds = max((look for look in LOOKS if look <= taken), default=taken)
@@ -108,7 +108,9 @@ def compare_group(
         return
     baseline, headline = standing[0], standing[0].metrics[0]
     judged = [metric for metric in baseline.metrics if metric.better]
-    tests = (len(cells) - 1) * len({metric.rate_of or metric.name for metric in judged})
+    independent = len({metric.rate_of or metric.name for metric in judged})
+    # The headline decides when to stop, so it keeps at least a third of the error rate.
+    of_headline, of_others = min(independent, 3), max(independent, 1.5 * (independent - 1))
     for candidate in standing[1:]:
         if candidate.is_control and baseline is not cells[0]:
             continue  # its own baseline has failed
@@ -119,6 +121,8 @@ def compare_group(
             if metric == headline or all(
                 any(cell.values[metric.name]) for cell in (baseline, candidate)
             ):
+                decides = (metric.rate_of or metric.name) == (headline.rate_of or headline.name)
+                tests = (len(cells) - 1) * (of_headline if decides else of_others)
                 yield compare(baseline, candidate, metric, margin, tests)
 
 

@@ -60,6 +60,13 @@ def _title(request: Request) -> str:
     )[:160]
 
 
+def _build_name(order: dict[str, Any]) -> str:
+    options, module = order["options"], order["builder"].removeprefix("kernelsweep.suites.")
+    named = (options.get(key) for key in ("process", "variant", "workload", "script"))
+    what = next(filter(None, named), module).partition("\n")[0][:80]
+    return f"{what} for {order['target']['backend']}" if order["target"] else what
+
+
 def job_requests(jobs: list[Job], orders: dict[str, Any], run: str) -> dict[str, Request]:
     """By the job's path, without a suffix."""
     missing: defaultdict[tuple[Site, str], dict[str, None]] = defaultdict(dict)
@@ -85,9 +92,8 @@ def job_requests(jobs: list[Job], orders: dict[str, Any], run: str) -> dict[str,
         for batch in (list(keys)[first::batches] for first in range(batches)):
             path = BUILD.format(run=run, environment=environment, key=digest(batch))
             seconds = sum(OWN_BUILD_S if orders[key]["target"] else USERS_BUILD_S for key in batch)
-            title = f"Building {batch[0]}" + f" and {count(len(batch) - 1, 'other')}" * (
-                len(batch) > 1
-            )
+            title = f"Building {_build_name(orders[batch[0]])}"
+            title += f" and {count(len(batch) - 1, 'other')}" if len(batch) > 1 else ""
             requests[path] = _placed(site, title, seconds, memory_bytes=BUILD_MEMORY_BYTES) | {
                 "builds": {key: orders[key] for key in batch}
             }

@@ -45,6 +45,7 @@ _SLURM_RESOURCES = (
     "runtime",
     "mem_mb",
 )
+_WHEN_LOCAL = {"runtime": 1, "mem_mb": 1}  # unused there, but Snakemake insists on numbers
 _PARSING_CODE = ("logs/", "measure/store", "pipeline/attempts")
 
 
@@ -243,7 +244,7 @@ class Run:
         def resource(name: str) -> Callable[..., Any]:
             def value(wildcards: Any, attempt: int) -> Any:
                 asked = self._request(pattern, wildcards)["slurm"]
-                return asked and slurm.for_attempt(asked, name, attempt)
+                return slurm.for_attempt(asked, name, attempt) if asked else _WHEN_LOCAL.get(name)
 
             return value
 

@@ -77,7 +77,8 @@ class Settings:
         """
         self._workflow.dag_settings.force_incomplete = True
         self._workflow.execution_settings.keep_going = True
-        self._workflow.persistence.cleanup_locks()
+        for lock in Path(".snakemake/locks").glob("*.lock"):
+            lock.unlink()
 
     def invocation(self, on_cluster: bool) -> str:
         """The command for this campaign, as the manual would give it."""

@@ -159,8 +159,9 @@ def _everywhere(view: View) -> list[str]:
         else f"a better {view.headline.name}"
     )
     where = f"at every {view.group_axes[0]}" if len(view.group_axes) == 1 else "in every group"
+    others = " and than ".join(beaten) if len(beaten) < 3 else f"each of {', '.join(beaten)}"
     return [
-        f"By the medians, {best} has {what} than {' and than '.join(beaten)} {where} ({len(grid)} of {len(grid)})."
+        f"By the medians, {best} has {what} than {others} {where} ({len(grid)} of {len(grid)})."
     ]
 
 

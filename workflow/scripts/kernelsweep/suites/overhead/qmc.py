@@ -95,23 +95,27 @@ def move(table: Any, walker: Any, number: int, is_first: bool) -> None:
 @helper
 def fill_planes(team: Any, thread: int, table: Any) -> None:
     begin(team, thread, GRID)
-    while (plane := take(team, thread, GRID)) >= 0:
+    plane = take(team, thread, GRID)
+    while plane >= 0:
         for j in range(GRID):
             for k in range(GRID):
                 first = ((plane * GRID + j) * GRID + k) * N
                 for orbital in range(N):
                     table[plane, j, k, orbital] = 2 * uniform(-1 - first - orbital) - 1
+        plane = take(team, thread, GRID)
 
 
 @helper
 def advance(team: Any, thread: int, table: Any, walkers: Any, is_first: bool) -> None:
     begin(team, thread, len(walkers))
-    while (number := take(team, thread, len(walkers))) >= 0:
+    number = take(team, thread, len(walkers))
+    while number >= 0:
         if is_first:
             for row in range(ROWS):
                 for orbital in range(N):
                     walkers[number, row, orbital] = row == orbital
         move(table, walkers[number], number, is_first)
+        number = take(team, thread, len(walkers))
 
 
 @parallel

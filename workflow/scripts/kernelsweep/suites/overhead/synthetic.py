@@ -14,11 +14,13 @@ from kernelsweep.suites.overhead.probe import begin, fork, join, parallel, take
 def work(team: Any, thread: int, steps: int, growth: int) -> None:
     items = ITEMS_PER_THREAD * (len(team) - 1)
     begin(team, thread, items)
-    while (item := take(team, thread, items)) >= 0:
+    item = take(team, thread, items)
+    while item >= 0:
         state = item + 1
         for _ in range(steps * (1 + growth * (item // ITEMS_PER_THREAD))):
             state = state * MULTIPLIER % MODULUS
         team[thread, RESULT] += state
+        item = take(team, thread, items)
 
 
 @parallel
