@@ -236,9 +236,10 @@ def test_users_text_stays_text(project):
     run = 'test "$V" = {value}; test ${#SECRET} = 7; test -z "$MAKEFLAGS$PYTHONPATH"; echo {value}'
     project.configure(**{"<b>../$x$": command(run, check="^{value}$", **settings)})
     project.run()
-    assert [cell["value_axis"] for cell in project.table("cells")] == [
+    assert [cell["value"] for cell in project.table("cells")] == [
         t.replace("=", "'=") for t in texts
     ]
+    assert project.table("samples")[0]["value_axis"] == texts[0]
     assert "<script>alert" not in project.report
     assert "<b>" not in project.report
     assert not list(project.folder.rglob("pwned"))

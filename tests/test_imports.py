@@ -204,7 +204,10 @@ def test_imports_in_a_campaign(project):
     opened = project.folder / "opened"
     project.at_python_start(f"""
         import sys
-        sys.addaudithook(lambda event, a: event == "open" and str(a[0]).endswith((".out", "ngs.csv")) and print(a[0], file=open({str(opened)!r}, "a")))
+        @sys.addaudithook
+        def note(event, arguments):
+            if event == "open" and str(arguments[0]).endswith((".out", "timings.csv")):
+                print(arguments[0], file=open({str(opened)!r}, "a"))
         """)
     outcome = project.run("--configfile", config)
     for text in ("nothing/*.out matches no file", "Snakefile: no reader knows its format"):
@@ -252,7 +255,7 @@ def test_real_logs(name):
         )
     log, expected = read_log(LOGS / name, rules), EXPECTED[name]
     if name in NOT_IMPORTED:
-        assert "no reader knows" in log.problem
+        assert log.problem and not log.runs
         return
     without_numbers = name.startswith("ncu/text_") and "heat" not in name
     assert (

@@ -41,7 +41,7 @@ def test_the_three_commands_and_the_tables(project):
         "True",
     )
     assert float(compared["low"]) <= float(compared["ratio"]) <= float(compared["high"])
-    assert [row["region"] for row in project.table("regions")] == ["balanced", "skewed"]
+    assert {row["region"] for row in project.table("regions")} == {"balanced", "skewed"}
     assert all(float(row["compile_s"]) > 0 for row in project.table("builds"))
 
     first = {row["metric"]: float(row["value"]) for row in project.table("samples", round="0")}
@@ -57,7 +57,7 @@ def test_the_three_commands_and_the_tables(project):
         b"hunter2" in p.read_bytes() for p in project.folder.glob("results/**/*.*") if p.is_file()
     )
 
-    assert project.report.count("<img") == 2
+    assert project.report.count('<img alt="The headline') == 2
     assert not re.search(r'(src|href)="(?!data:|#)', project.report)
     project.run("--report", "x.html", "--configfile", "mine.yaml")
     assert all(

@@ -110,7 +110,8 @@ def running_job(project):
 
 
 def test_scheduler_faults_are_named_and_retried_with_larger_limits(project):
-    run = "echo $SLURM_JOB_ID >begun; while [ -e hold ]; do sleep 0.1; [ ! -e greedy ] || head -c 3G /dev/zero | tail; done"
+    run = "echo $SLURM_JOB_ID >begun; while [ -e hold ]; do sleep 0.1; "
+    run += "[ ! -e greedy ] || head -c 3G /dev/zero | tail; done"
     configure(project, benchmarks={"b": command(run, memory="1MB")})
     project.write("hold", "")
     project.write("greedy", "")
@@ -135,7 +136,7 @@ def test_scheduler_faults_are_named_and_retried_with_larger_limits(project):
         slurm("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
         output = process.communicate(timeout=300)[0]
     finally:
-        slurm("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        subprocess.run(["scontrol", "update", f"NodeName={node}", "State=RESUME"])  # if still down
     assert process.returncode == 1
     assert re.findall("b failed: Slurm job \\d+: (.*?);", output) == [
         "it ran out of memory",

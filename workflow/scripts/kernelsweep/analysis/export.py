@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis.tables import NUMBERS, Tables
+from kernelsweep.analysis.tables import NUMBERS, Tables, axis_of
 from kernelsweep.files import atomic
 from kernelsweep.layout import TABLE_NAMES, TABLES
 
@@ -19,6 +19,9 @@ def _as_text(value: Any) -> Any:
 
 def csv_text(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.drop(columns=NUMBERS, errors="ignore")
+    frame = frame.rename(columns=lambda name: name if axis_of(name) in frame else axis_of(name))
+    if "compare" in frame:
+        frame["compare"] = frame["compare"].map(axis_of)
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         frame[column] = frame[column].astype("category").map(_as_text)
     return frame.rename(columns=_as_text)

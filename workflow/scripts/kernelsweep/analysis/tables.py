@@ -59,7 +59,14 @@ class Tables:
 
 
 def _column(axis: str) -> str:
-    return f"{axis}_axis" if axis in _TAKEN or axis.startswith("_") else axis
+    """A name that no table uses for anything else."""
+    clashes = axis in _TAKEN or axis.startswith("_") or axis.endswith("_axis")
+    return f"{axis}_axis" if clashes else axis
+
+
+def axis_of(column: str) -> str:
+    """The name as the user gave it."""
+    return column.removesuffix("_axis")
 
 
 def _timeline_rows(cell: CellValues) -> list[dict[str, Any]]:

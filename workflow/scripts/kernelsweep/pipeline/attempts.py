@@ -53,7 +53,6 @@ class Attempts:
         self._may_write = may_write
         self.stored = functools.cache(store.attempts_of)
         self._by_keys = functools.cache(self._index)
-        self.warnings: list[str] = []
 
     def _index(self, benchmark: str) -> dict[tuple[str, str], list[Path]]:
         index = defaultdict(list)
@@ -83,10 +82,6 @@ class Attempts:
             (request["key"], request["machine_key"]), []
         )
         for path in sorted(paths, key=lambda path: path.name, reverse=True):
-            try:
+            with contextlib.suppress(store.Damaged):  # the parse stage names it
                 return self.parse(path, reading)
-            except store.Damaged as damage:
-                self.warnings.append(
-                    f"{damage}, so it is ignored. Restore it from a backup, if any."
-                )
         return None

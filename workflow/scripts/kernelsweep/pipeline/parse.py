@@ -1,6 +1,5 @@
 """The parse job: the plan, the store and the imported logs become each group's results."""
 
-import contextlib
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,6 +58,7 @@ class _Parser:
         self._plan = plan
         self.attempts = Attempts(plan.parser_key)
         self.counted: list[ParsedAttempt | None] = []
+        self.warnings: list[str] = []
 
     def _outcome(self, job: Job) -> tuple[ParsedAttempt | None, list[CellValues]]:
         key, wanted = job.request["key"], [task["axes"] for task in job.request["cells"]]
@@ -93,16 +93,24 @@ class _Parser:
         groups, earlier = list(map(self._group, benchmark.groups)), []
         current = {group.attempt.get("source") for group in groups}
         for path in self.attempts.stored(benchmark.about.name):
-            with contextlib.suppress(store.Damaged, store.NewerFormat):
-                if str(path) not in current:
-                    past = self.attempts.parse(path, benchmark.reading)
-                    earlier.append(_results(past, list(past.cells)))
+            if str(path) in current:
+                continue
+            try:
+                past = self.attempts.parse(path, benchmark.reading)
+            except store.Damaged as damage:
+                self.warnings.append(
+                    f"{damage}, so it is ignored. Restore it from a backup, if any."
+                )
+            except store.NewerFormat as error:
+                self.warnings.append(str(error))
+            else:
+                earlier.append(_results(past, list(past.cells)))
         return BenchmarkResults(benchmark.about, groups, earlier)
 
 
 def parse(plan: Plan) -> Parsed:
     parser = _Parser(plan)
-    benchmarks, warnings = list(map(parser.benchmark, plan.benchmarks)), parser.attempts.warnings
+    benchmarks, warnings = list(map(parser.benchmark, plan.benchmarks)), parser.warnings
     for source in plan.imports:
         benchmarks += imported(source, read_changed(source, plan.parser_key), warnings)
     return Parsed(

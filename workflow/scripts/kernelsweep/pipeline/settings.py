@@ -1,10 +1,15 @@
 """Every use of Snakemake's unpublished settings. pyproject.toml bounds its version for them."""
 
+import contextlib
+import functools
+import io
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
+from snakemake.cli import parse_args
 from snakemake.settings.types import DeploymentMethod
 
 DEFAULT_CONFIG = Path("config/config.yaml")
@@ -57,9 +62,13 @@ class Settings:
     def runs_jobs(self) -> bool:
         return not (self.only_describes or self._workflow.dryrun or self._workflow.touch)
 
-    @property
+    @functools.cached_property
     def is_local(self) -> bool:
-        return self._workflow.local_exec
+        if not self._workflow.dryrun:
+            return self._workflow.local_exec
+        # A dry run's workflow has forgotten the executor that it stands in for.
+        with contextlib.redirect_stderr(io.StringIO()):
+            return parse_args(sys.argv[1:])[1].executor != "slurm"
 
     @property
     def cores(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.scaling import LOSSES
-from kernelsweep.analysis.tables import BUILD_FACTS
+from kernelsweep.analysis.tables import BUILD_FACTS, axis_of
 from kernelsweep.report.numbers import format_quantity, format_ratio
 from kernelsweep.report.view import View, hardware_name
 
@@ -54,7 +54,9 @@ def table(
         [_entry(value, unit) for value in frame[column].head(MAX_ROWS).tolist()]
         for column, unit in kinds.items()
     ]
-    return Table(name, list(kinds), list(map(list, zip(*columns, strict=True))), len(frame))
+    return Table(
+        name, list(map(axis_of, kinds)), list(map(list, zip(*columns, strict=True))), len(frame)
+    )
 
 
 def _by_suffix(*columns: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from kernelsweep.analysis.tables import axis_of
 from kernelsweep.analysis.verdicts import LOOKS
 from kernelsweep.report.numbers import format_quantity, format_ratio
 from kernelsweep.report.view import View
@@ -47,9 +48,9 @@ def _remedy(row: Any) -> str:
 
 def _names(row: Any) -> tuple[str, str]:
     candidate, baseline = row["candidate"] or "''", row["baseline"] or "''"
-    return f"{row['compare']}={candidate}" if re.fullmatch(
-        r"[\d.]+", candidate
-    ) else candidate, baseline
+    if re.fullmatch(r"[\d.]+", candidate):
+        candidate = f"{axis_of(row['compare'])}={candidate}"
+    return candidate, baseline
 
 
 def _unpaired(row: Any, view: View) -> str:
@@ -158,7 +159,9 @@ def _everywhere(view: View) -> list[str]:
         if view.headline.unit == "s"
         else f"a better {view.headline.name}"
     )
-    where = f"at every {view.group_axes[0]}" if len(view.group_axes) == 1 else "in every group"
+    where = (
+        f"at every {axis_of(view.group_axes[0])}" if len(view.group_axes) == 1 else "in every group"
+    )
     others = " and than ".join(beaten) if len(beaten) < 3 else f"each of {', '.join(beaten)}"
     return [
         f"By the medians, {best} has {what} than {others} {where} ({len(grid)} of {len(grid)})."

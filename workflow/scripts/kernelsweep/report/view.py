@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.results import About
-from kernelsweep.analysis.tables import Tables
+from kernelsweep.analysis.tables import Tables, axis_of
 from kernelsweep.logs.metric import Metric
 
 
@@ -116,13 +116,14 @@ class View:
     def label(self, row: Any, axes: list[str] | None = None) -> str:
         shown = self.varying if axes is None else axes
         return ", ".join(
-            f"{axis}={row[axis]}" for axis in shown if pd.notna(row[axis]) and row[axis]
+            f"{axis_of(axis)}={row[axis]}" for axis in shown if pd.notna(row[axis]) and row[axis]
         )
 
     def values(self, row: Any) -> str:
         """A shorter label, for figures. A bare number still needs its axis."""
         texts = (
-            f"{axis}={row[axis]}" if row[axis].isdecimal() else row[axis] for axis in self.varying
+            f"{axis_of(axis)}={row[axis]}" if row[axis].isdecimal() else row[axis]
+            for axis in self.varying
         )
         return ", ".join(filter(None, texts)) or self.name
 

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from kernelsweep.analysis.tables import axis_of
 from kernelsweep.logs.metric import Metric
 from kernelsweep.report.figures import style
 from kernelsweep.report.numbers import format_ratio
@@ -110,7 +111,7 @@ def _lines(view: View, along: str, panels: list[Panel], colours: dict[str, str])
             pd.Series([*values["middle"].dropna(), *[1] * (unit == "x")], dtype=float),
             unit,
         )
-        style.sweep_axis(axes, along, x)
+        style.sweep_axis(axes, axis_of(along), x)
         axes.set_title(title[:80])
     if others:
         more = f" ({style.MAX_LINES} of {len(lines):,})" if len(lines) > style.MAX_LINES else ""
@@ -118,7 +119,7 @@ def _lines(view: View, along: str, panels: list[Panel], colours: dict[str, str])
             figure,
             list(handles.values()),
             (", ".join(key) for key, _ in lines[: style.MAX_LINES]),
-            ", ".join(others) + more,
+            ", ".join(map(axis_of, others)) + more,
         )
     return figure
 

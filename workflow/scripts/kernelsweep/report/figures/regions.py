@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from kernelsweep.analysis.scaling import LOSSES, PROGRAM
+from kernelsweep.analysis.tables import axis_of
 from kernelsweep.report.figures import style
 from kernelsweep.report.view import View
 
@@ -100,7 +101,7 @@ def heat_map(view: View, _colours: dict[str, str]) -> Figure | None:
     axes.set_xticks(
         range(len(labels)), labels, rotation=25 * slanted, ha="right" if slanted else "center"
     )
-    axes.set_xlabel(style.short(", ".join(view.varying)))
+    axes.set_xlabel(style.short(", ".join(map(axis_of, view.varying))))
     figure.colorbar(mesh, label="overhead (%)", aspect=10)
     return figure
 

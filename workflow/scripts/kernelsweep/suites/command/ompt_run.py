@@ -75,6 +75,13 @@ def _reports(folder: Path) -> list[dict[str, Any]]:
                 site, *stamps = map(int, line.split()[1:])
                 timeline += [[sites[site]["address"], *stamps]] if site in sites else []
                 continue
+            if line.startswith("source"):
+                if named := re.match(r"source (\d+) ;(?:.*/)?(.*?);(.*);([1-9]\d*);\d+;;", line):
+                    sites[int(named[1])] |= {
+                        "region": named[3],
+                        "location": f"{named[2]}:{named[4]}",
+                    }
+                continue
             *fields, module = line.split(" ", 13)[1:]
             site, offset, level, ancestor, by_program, is_league, requested, instances, *times = (
                 map(int, fields)
@@ -100,7 +107,8 @@ def _reports(folder: Path) -> list[dict[str, Any]]:
     names = {module: _names(module, sorted(own)) for module, own in offsets.items()}
     for region in (region for report in reports for region in report["regions"]):
         module, offset = region.pop("where")
-        region["region"], region["location"] = names[module][offset]
+        if "location" not in region:
+            region["region"], region["location"] = names[module][offset]
     return sorted(
         (report for report in reports if report["regions"]), key=lambda report: report["rank"]
     )

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ typedef union { uint64_t value; void* ptr; } Data;
 enum { PARALLEL_BEGIN = 3, PARALLEL_END = 4, TASK_SCHEDULE = 6, IMPLICIT_TASK = 7, SYNC_WAIT = 16, SYNC = 23 };
 enum { SCOPE_BEGIN = 1, TASK_INITIAL = 1, INVOKER_PROGRAM = 1, LEAGUE = 0x40000000 };
 
-enum { MOST_SITES = 16384, TIMELINE_INSTANCES = 1000 };
+enum { MOST_SITES = 16384, MOST_SHARED = 256, TIMELINE_INSTANCES = 1000 };
 
 typedef struct {
   int64_t since, total;  // `since` is 0 outside it
@@ -31,6 +32,7 @@ typedef struct Slot {
 } Slot;
 typedef struct {
   const void* address;
+  const char* source;  // Clang's ";file;function;line;column;;"
   int level, ancestor, flags, requested;
   int64_t instances, wall, fork, wait, sync;  // ns; the last three averaged over threads
 } Site;
@@ -47,6 +49,7 @@ static int recorded;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread Slot* current;
 static __thread const void* outlined;
+static __thread const char* outlined_source;
 
 static int64_t now(void) {
   struct timespec t;
@@ -75,13 +78,35 @@ NOTE_OUTLINED(GOMP_parallel_loop_nonmonotonic_guided)
 NOTE_OUTLINED(GOMP_parallel_loop_nonmonotonic_runtime)
 NOTE_OUTLINED(GOMP_parallel_loop_maybe_nonmonotonic_runtime)
 
+// Clang's return address is lost in a tail call, and unrolling makes one region many. Its call names
+// the body and the source line. C cannot pass `...` on, but libomp ignores arguments beyond `count`.
+#define FOUR(a, i) a[i], a[i + 1], a[i + 2], a[i + 3]
+#define SIXTEEN(a, i) FOUR(a, i), FOUR(a, i + 4), FOUR(a, i + 8), FOUR(a, i + 12)
+#define SIXTY_FOUR(a, i) SIXTEEN(a, i), SIXTEEN(a, i + 16), SIXTEEN(a, i + 32), SIXTEEN(a, i + 48)
+typedef struct { int32_t unused[4]; const char* source; } Where;
+void __kmpc_fork_call(Where* where, int count, void* body, ...) {
+  static void (*next)(Where*, int, void*, ...);
+  if (!next) next = dlsym(RTLD_NEXT, "__kmpc_fork_call");
+  if (count > MOST_SHARED) {
+    fprintf(stderr, "kernelsweep: a parallel region shares more than %d variables\n", MOST_SHARED);
+    _exit(1);
+  }
+  void* shared[MOST_SHARED];
+  va_list given;
+  va_start(given, body);
+  for (int i = 0; i < count; ++i) shared[i] = va_arg(given, void*);
+  va_end(given);
+  outlined = body, outlined_source = where ? where->source : NULL;
+  next(where, count, body, SIXTY_FOUR(shared, 0), SIXTY_FOUR(shared, 64), SIXTY_FOUR(shared, 128), SIXTY_FOUR(shared, 192));
+}
+
 static void on_parallel_begin(Data* task, const void* frame, Data* region, unsigned requested, int flags, const char* returns_to) {
   const size_t size = sizeof(Instance) + requested * sizeof(Slot);
   Instance* instance = region->ptr = memset(aligned_alloc(_Alignof(Instance), size), 0, size);
   const void* address = outlined ? outlined : returns_to ? returns_to - 1 : NULL;
-  instance->site = (Site){address, current ? current->level + 1 : 0, current ? current->thread : 0, flags, requested};
+  instance->site = (Site){address, outlined_source, current ? current->level + 1 : 0, current ? current->thread : 0, flags, requested};
   instance->outer = current;
-  outlined = NULL;
+  outlined = outlined_source = NULL;
   instance->forked = now();
 }
 
@@ -119,7 +144,7 @@ static Site* site_of(const Site* wanted) {
   size_t at = ((uintptr_t)wanted->address * 31 + wanted->level * 1021 + wanted->ancestor) % MOST_SITES;
   for (int tries = 0; tries < MOST_SITES; ++tries, at = (at + 1) % MOST_SITES) {
     Site* site = &sites[at];
-    if (!site->instances) *site = *wanted;
+    if (!site->instances) *site = *wanted, site->source = strdup(wanted->source ?: "");
     if (site->address == wanted->address && site->level == wanted->level && site->ancestor == wanted->ancestor) return site;
   }
   fprintf(stderr, "kernelsweep: more than %d parallel regions\n", MOST_SITES);
@@ -181,6 +206,7 @@ static void finalize(Data* data) {
     fprintf(out, "site %ld %ld %d %d %d %d %d %ld %ld %ld %ld %ld %s\n", s - sites, (long)s->address - module->l_addr,
             s->level, s->ancestor, !!(s->flags & INVOKER_PROGRAM), !!(s->flags & LEAGUE), s->requested,
             s->instances, s->wall, s->fork, s->wait, s->sync, *module->l_name ? module->l_name : program);
+    fprintf(out, "source %ld %s\n", s - sites, s->source);
   }
   for (int i = 0; i < recorded; ++i) {
     fprintf(out, "instance %ld", timeline[i][0]);

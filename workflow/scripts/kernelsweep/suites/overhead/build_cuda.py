@@ -7,5 +7,5 @@ from kernelsweep.backends.targets import Target
 
 def build(target: Target) -> Artefact:
     return compile_cubin(
-        'extern "C" __global__ void count(long long* launches) { ++*launches; }', target
+        'extern "C" __global__ void tally(long long* launches) { ++*launches; }', target
     )

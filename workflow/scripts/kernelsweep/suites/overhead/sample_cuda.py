@@ -13,7 +13,7 @@ LAUNCHES = 2000
 
 def sample(builds: dict[str, Path], _seed: int) -> Timings:
     device = Device()
-    (kernel,) = device.kernels(builds["kernel"], "count").values()
+    (kernel,) = device.kernels(builds["kernel"], "tally").values()
     counter = device.upload(np.zeros(1, np.int64))
     synchronize = device.cupy.cuda.Device().synchronize
     for _ in range(2):  # the first run warms up
