@@ -2,6 +2,8 @@
 
 python benchmarks/harness.py sample     # time per sample of a command that does nothing
 python benchmarks/harness.py idle 1000  # a campaign of that many cells, with nothing to do
+python benchmarks/harness.py logs       # importing many small logs, and one large one
+python benchmarks/harness.py probe      # the OMPT tool, per region. Needs clang and libomp
 """
 
 import json
@@ -16,9 +18,22 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+REPOSITORY = Path(__file__).resolve().parent.parent
+EMPTY_REGIONS = r"""
+#include <omp.h>
+#include <stdio.h>
+int main(void) {
+  const double start = omp_get_wtime();
+  for (int i = 0; i < 1000000; ++i) {
+#pragma omp parallel
+    __asm__ volatile("");
+  }
+  printf("%f\n", omp_get_wtime() - start);
+}"""
 
-def run(campaign: dict[str, Any]) -> float:
-    Path("campaign.yaml").write_text(json.dumps({"benchmarks": campaign}))
+
+def run(campaign: dict[str, Any], section: str = "benchmarks") -> float:
+    Path("campaign.yaml").write_text(json.dumps({section: campaign}))
     command = [
         Path(sys.executable).with_name("kernelsweep"),
         "run",
@@ -73,12 +88,53 @@ def idle(cells: int) -> None:
         "rm -r results/parsed results/tables results/report.html", shell=True, check=True
     )
     print(f"planning, parsing, tables and report: {run(campaign):.1f} s")
-    print(
-        f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:.0f} MiB"
-    )
+    print_largest_process()
+
+
+def print_largest_process() -> None:
+    print(f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MiB")
+
+
+def logs() -> None:
+    log = (REPOSITORY / "tests/logs/bitonic.out").read_text()
+    for megabytes in (20, 200):
+        with open("large.out", "w") as file:
+            file.writelines(
+                f"step {i:9}: residual 1.25e-03, nothing to do\n" for i in range(megabytes * 21_000)
+            )
+            file.write(log)
+        print(
+            f"one log of {os.path.getsize('large.out') / 1e6:.0f} MB: {run({'b': 'large.out'}, 'imports'):.1f} s"
+        )
+        print_largest_process()
+    for number in range(10_000):
+        Path(f"slurm-{number}.out").write_text(
+            log.replace("V1", f"V{number % 10}").replace("Q=10", f"Q={number // 10}")
+        )
+    print(f"10,000 logs, each a cell: {run({'b': 'slurm-*.out'}, 'imports'):.1f} s")
+    print_largest_process()
+
+
+def probe() -> None:
+    tool = REPOSITORY / "workflow/scripts/kernelsweep/suites/command/ompt_tool.c"
+    Path("empty.c").write_text(EMPTY_REGIONS)
+    subprocess.run(["clang", "-O2", "-fopenmp", "-o", "empty", "empty.c"], check=True)
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", "tool.so", tool], check=True)
+
+    def microseconds(**variables: str) -> float:
+        return float(subprocess.check_output("./empty", env=variables))
+
+    for threads in ("1", "2"):
+        added = [
+            microseconds(OMP_NUM_THREADS=threads, LD_PRELOAD="./tool.so")
+            - microseconds(OMP_NUM_THREADS=threads)
+            for _ in range(7)
+        ]
+        print(f"{threads} threads: {statistics.median(added):.2f} µs more per region")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        per_sample() if sys.argv[1] == "sample" else idle(int(sys.argv[2]))
+        kinds = {"sample": per_sample, "idle": idle, "logs": logs, "probe": probe}
+        kinds[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -11,6 +11,7 @@ from snakemake.logging import logger
 from kernelsweep.wording import format_duration
 
 _SUBMITTED = re.compile(r"Job (\d+) has been submitted with SLURM jobid (\d+)")
+_OPENING = ("Assuming unrestricted", "host: ", "Building DAG", "SLURM run ID")
 _WORTH_SHOWING = (
     "Creating conda environment",
     "Downloading and installing",
@@ -39,7 +40,8 @@ class Progress(logging.Filter):
         self._total = 0
         self.slurm_jobs: dict[str, str] = {}
         self.errors: dict[str, str] = {}  # Snakemake's own words, by path
-        self.is_active = True
+        self.is_wanted = True
+        self.is_active = False  # until it is known that jobs will run, and not --lint or the like
         for handler in logger.handlers:
             if handler.name == "DefaultStreamHandler":
                 handler.filters.insert(0, self)
@@ -82,7 +84,9 @@ class Progress(logging.Filter):
         elif submitted := _SUBMITTED.match(text):
             self.slurm_jobs[self._paths.get(int(submitted[1]), "")] = submitted[2]
         if not self.is_active:
-            return True
+            return not (
+                self.is_wanted and (event == "workflow_started" or text.startswith(_OPENING))
+            )
         if record.levelno < logging.WARNING:
             return text.startswith(_WORTH_SHOWING)
         return event != "job_error" and not _ROUTINE.match(text)

@@ -82,19 +82,19 @@ class Run:
             sys.exit(f"Configuration error in {error}")
         self._code = Code()
         self._progress = Progress(self._requests.get, self._settings.is_quiet, self._note_failure)
-        self._progress.is_active = not self._settings.wants_snakemakes_text
+        self._progress.is_wanted = not self._settings.wants_snakemakes_text
         self._failures: dict[str, str] = {}
 
     @functools.cached_property
     def _is_prepared(self) -> bool:
         """Whether this run has its folder. One that runs no jobs writes nothing."""
         if not self._settings.runs_jobs:
-            self._progress.is_active = False
             return False
         with _clear_errors():
             folder.claim(self.folder)
             self._code.copy_to(self.folder / "code")
         self._settings.carry_on_after_failures()
+        self._progress.is_active = self._progress.is_wanted
         return True
 
     def _submit(self, requests: dict[str, Request]) -> list[str]:
