@@ -17,7 +17,7 @@ for variant in ("v0", "v1", "v2", "fused", "hybrid"):
     if variant == "fused":
         shown["passes at 2^28"] = len(tiles.plan(28, facts["tile_bits"], facts["register_bits"]))
     elif variant != "hybrid":
-        shown["passes at 2^28"] = len(list(bitonic_launches(variant, 28, 9 + (variant == "v2"))))
+        shown["passes at 2^28"] = len(list(bitonic_launches(variant, 28, 10)))
     print(variant, shown)
 
 for process in PROCESSES:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kernelsweep.backends.load_cpu import NativeLibrary, aligned_empty
 from kernelsweep.backends.team import Team
 from kernelsweep.suites.sort.keytypes import KeyType
+from kernelsweep.suites.sort.stealing import share_out
 
 Keys = NDArray[Any]
 Sorter = Callable[[Keys, Team], None]
@@ -128,16 +129,15 @@ class HybridSorter:
             self._call(self._sort, keys)
             return
         largest = max(FEWEST_KEYS_PER_THREAD, len(keys) // (12 * threads))
-        parts = [keys]
 
-        def divide(part: Keys) -> None:
-            lows, first_high = self._call(self._split, part)[:2]
-            parts.extend((part[:lows], part[first_high:]))
+        def work(part: Keys, offer: Callable[[Keys], None]) -> None:
+            while len(part) > largest:
+                lows, first_high = self._call(self._split, part)[:2]
+                offer(part[first_high:])
+                part = part[:lows]
+            self._call(self._sort, part)
 
-        while large := [part for part in parts if len(part) > largest]:
-            parts[:] = [part for part in parts if len(part) <= largest]
-            team.each(large, divide)
-        team.each(sorted(parts, key=len, reverse=True), lambda part: self._call(self._sort, part))
+        share_out(team, threads, keys, work)
 
 
 def cpu_sorter(variant: str, folder: Path | None, dtype: str) -> Sorter:
