@@ -16,6 +16,7 @@ benchmarks:
     suite: evgen
     matrix: {process: p p > e+ e- j j j, scale: clustered, backend: avx2, launcher: [spawn, persistent]}
     compare: launcher
+    budget: 90
 
   four-jets:
     suite: evgen

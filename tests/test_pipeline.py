@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from project import EMULATOR, benchmark, needs
+from project import EMULATOR, benchmark, command, needs
 
 SORTS = benchmark("sort", "variant", variant=["numpy", "fused"], log2n=10)
 
@@ -96,6 +96,12 @@ def test_no_job_overlaps_a_timed_one(project):
     }
     assert sum(job[0] == "measure" for job in jobs) == 8
     assert overlapping == {("build", "build")}
+
+
+def test_snakemakes_scheduler_sleeps_beside_a_timed_job(project):
+    project.configure(b=command("sleep 3", matrix={"n": [1, 2]}))
+    output = project.run("--cores", "8", "--verbose").output
+    assert output.count("Resources before job selection") == output.count("Finished jobid") == 6
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,7 @@ class Run:
             folder.claim(self.folder)
             self._code.copy_to(self.folder / "code")
         self._settings.carry_on_after_failures()
+        self._settings.calm_the_scheduler()
         self._progress.is_active = self._progress.is_wanted
         return True
 

@@ -89,6 +89,18 @@ class Settings:
         for lock in Path(".snakemake/locks").glob("*.lock"):
             lock.unlink()
 
+    def calm_the_scheduler(self) -> None:
+        """With a rate limit, each finished job leaves a timer that wakes it every second.
+
+        After some hundred jobs, that keeps a CPU busy beside the timed ones. Each time, it weighs
+        every waiting job.
+        """
+        scheduling = self._workflow.scheduling_settings
+        scheduling.subsample = scheduling.subsample or 64
+        limit = scheduling.max_jobs_per_timespan
+        if self.is_local or (limit and limit.max_jobs >= 100 * limit.timespan):  # the default
+            scheduling.max_jobs_per_timespan = None
+
     def invocation(self, on_cluster: bool) -> str:
         """The command for this campaign, as the manual would give it."""
         installed = Path(self._workflow.basedir).name == "project"

@@ -24,11 +24,11 @@ class Stopwatch:
         self.seconds: dict[str, float] = {}
         self.events: Counter[str] = Counter()
         self.laps = 0
-        self._last = time.monotonic()
+        self.first = self.last = time.monotonic()
 
     def lap(self, stage: str, events: int = 0) -> None:
-        before, self._last = self._last, time.monotonic()
-        self.seconds[stage] = self.seconds.get(stage, 0) + self._last - before
+        before, self.last = self.last, time.monotonic()
+        self.seconds[stage] = self.seconds.get(stage, 0) + self.last - before
         self.events[stage] += events
         self.laps += 1
 

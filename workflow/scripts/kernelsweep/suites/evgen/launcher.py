@@ -53,8 +53,10 @@ class Launcher:
         if not self._process:
             self._start()
         assert self._process and self._process.stdin
+        sent = time.monotonic()
         print(json.dumps(task), file=self._process.stdin, flush=True)
         answer = self._answer()
+        self.seconds["messages"] += (answer["first"] - sent) + (time.monotonic() - answer["last"])
         if not self._persistent:
             self.stop()
         return answer

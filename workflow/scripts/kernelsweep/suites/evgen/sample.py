@@ -18,7 +18,14 @@ from kernelsweep.suites.me.check import PARAMETERS, Checker, compare
 from kernelsweep.suites.me.kernel_cpu import CpuKernel
 from kernelsweep.suites.me.process import parse_process
 
-LAUNCH_CAUSES = ("interpreter_start", "kernel_loading", "gpu_context", "worker_exit", "merging")
+LAUNCH_CAUSES = (
+    "interpreter_start",
+    "kernel_loading",
+    "gpu_context",
+    "messages",
+    "worker_exit",
+    "merging",
+)
 TOLERANCE = 1e-6  # boosted to the laboratory, events lose digits in their invariants
 PROTON = 2212
 

@@ -162,6 +162,7 @@ _METRICS = [
             "interpreter_start",
             "kernel_loading",
             "gpu_context",
+            "messages",
             "worker_exit",
             "merging",
         )

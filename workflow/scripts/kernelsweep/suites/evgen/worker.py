@@ -36,12 +36,7 @@ def run_subprocess(task: dict[str, Any], watch: Stopwatch) -> dict[str, Any]:
 
 
 def _answer(watch: Stopwatch, **fields: Any) -> None:
-    print(
-        json.dumps(
-            {"seconds": watch.seconds, "events": watch.events, "laps": watch.laps, **fields}
-        ),
-        flush=True,
-    )
+    print(json.dumps(vars(watch) | fields), flush=True)
 
 
 def main(on_gpu: bool) -> None:

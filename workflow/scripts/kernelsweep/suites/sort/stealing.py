@@ -27,7 +27,8 @@ def share_out(
 
         while True:
             with changed:
-                changed.wait_for(lambda: not busy or any(stacks))
+                while busy and not any(stacks):
+                    changed.wait()
                 if not any(stacks):
                     return changed.notify_all()
                 part = own.pop() if own else max(stacks, key=len).popleft()
