@@ -19,9 +19,10 @@ _DECIDED = ("faster", "slower")
 
 
 def _change(row: Any) -> str:
-    ratio, low, high = row["ratio"], row["low"], row["high"]
-    interval = "" if math.isnan(low) or high > 1e6 else f", {low - 1:+.2%} to {high - 1:+.2%}"
-    return f"{row['metric']} {ratio - 1:+.2%}{interval}"
+    ends = (row["ratio"], row["low"], row["high"])
+    ratio, low, high = (f"{format_ratio(end)} times" if ends[0] >= 2 else f"{end - 1:+.2%}" for end in ends)
+    interval = "" if math.isnan(ends[1]) or ends[2] > 1e6 else f", {low} to {high}"
+    return f"{row['metric']} {ratio}{interval}"
 
 
 def _difference(row: Any, view: View) -> str:
@@ -92,6 +93,7 @@ def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
         f"; but {other['verdict']} in {_change(other)}"
         for other in others
         if other["_cell"] == row["_cell"] and other["metric"] in tree and not row["control"]
+        if view.tables["regions"].empty  # else more threads wait more, and the regions say where
         if other["verdict"] in _DECIDED and other["verdict"] != row["verdict"]
     ]
     return (
