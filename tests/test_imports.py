@@ -294,9 +294,9 @@ def test_the_published_findings_come_from_the_general_analyses(project):
     for finding in (
         "V1 has a shorter sorting time than V0 and than V2 at every log2n",
         "log2n=30: V0 takes 1.58 times as long as V1",
-        "outside the program 289 s",
-        "outside the program 182 s",
-        "outside the program 162 s",
+        "outside the program grows: 162 s on fortran, ",
+        "182 s on 512y, ",
+        "289 s on cuda.",
         "fortran produced 81 events against 195",
         "outside the kernel is Fortran UpdateScaleCouplings, at 17% of the kernel",
         "differ by 1.4% in throughput, with ggttgg_b985377e.txt ahead, which one run each cannot confirm",

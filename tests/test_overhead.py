@@ -178,6 +178,7 @@ def test_a_users_program_built_by_gcc_and_by_clang(project):
         row["value"] for row in samples
     ]
     assert "no parallel region was seen" in project.table("cells", benchmark="serial")[0]["reason"]
+    assert "cc=clang: threads wait longest in imbalance.c:" in outcome.output
     first, second, nested = pragma_lines()
     for compiler in ("gcc", "clang"):
         rows = project.table("regions", cc=compiler)

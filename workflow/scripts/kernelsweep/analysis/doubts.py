@@ -56,7 +56,7 @@ def doubts(
         found.append(
             f"the runs did unequal work: {least} produced {work[least]:,.0f} events against {max(work.values()):,.0f}"
         )
-    found += dict.fromkeys(cell.doubt for cell in cells if cell.doubt)
+    found += [cell.doubt for cell in cells if cell.doubt][:1]
     for comparison in comparisons:
         if (
             comparison.is_headline

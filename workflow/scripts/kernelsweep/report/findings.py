@@ -41,18 +41,13 @@ def _across_platforms(view: View) -> list[str]:
 def findings(view: View) -> list[Finding]:
     found = []
     if view.metrics:
-        # Under weak scaling, more threads do more work, so a ratio of times is no verdict.
-        is_weak = (
-            view.compare in ("ranks", "threads")
-            and (view.tables["scaling"]["kind"] == "weak").all()
-            and len(view.tables["scaling"])
-        )
-        found += [
-            Finding(text, "results")
-            for text in ([] if is_weak else verdict_sentences(view)) + _across_platforms(view)
-        ]
+        verdicts = [] if view.compares_unequal_work else verdict_sentences(view)
+        found += [Finding(text, "results") for text in verdicts + _across_platforms(view)]
         found += [Finding(text, "phases") for text in losses.time_sentences(view)]
-        found += [Finding(text, "regions") for text in losses.scaling_sentences(view)]
+        found += [
+            Finding(text, "regions")
+            for text in losses.scaling_sentences(view) or losses.region_sentences(view)
+        ]
         found += [Finding(text, "results") for text in _doubts(view)]
     skipped = Counter(view.cells.loc[view.cells["status"] == "skipped", "reason"])
     found += [

@@ -59,10 +59,13 @@ def breakdown_sentences(view: View, cells: Any) -> list[str]:
 
 
 def time_sentences(view: View) -> list[str]:
-    """For the best cell of the last group, which in a sweep is the largest."""
-    last = view.measured[view.measured["_group"] == view.measured["_group"].max()]
-    medians = view.summary(view.headline.name)["middle"].reindex(last.index).dropna()
-    if medians.empty or len(view.tables["regions"]):  # regions say more than their sums
+    """For the best cell of the group that takes longest."""
+    rows, medians = view.tables["phases"], view.summary(view.headline.name)["middle"]
+    if rows.empty or len(view.tables["regions"]):  # regions say more than their sums
+        return []
+    rows = rows[rows["_group"] == rows.loc[rows["seconds"].idxmax(), "_group"]]
+    medians = medians.reindex(rows["_cell"].unique()).dropna()
+    if medians.empty:
         return []
     best = medians.idxmax() if view.headline.better == "higher" else medians.idxmin()
     sentences = breakdown_sentences(view, [best])
@@ -77,7 +80,37 @@ def time_sentences(view: View) -> list[str]:
                 f"Against {row['baseline']}, {row['candidate']} is {kernel} times as fast in {row['kernel_phases']} "
                 f"but {overall} times overall; Amdahl's limit is {limit}."
             )
-    return sentences
+    return sentences + ([] if view.about.paired else _grown(view, rows, best))
+
+
+def _grown(view: View, rows: pd.DataFrame, best: int) -> list[str]:
+    """The stage that has grown most from the baseline to the best cell. Paired runs get a verdict instead."""
+    stages = rows[rows["kind"] == "stage"].set_index("phase")
+    first, own = (stages[stages["_cell"] == cell] for cell in (rows["_cell"].iloc[0], best))
+    growth = (own["seconds"] / first["seconds"]).reindex(own.index[own["share_percent"] >= 5])
+    if not growth.max() > 1.25:
+        return []
+    times = ", ".join(
+        f"{format_quantity(row['seconds'], 's', 3)} on {row[view.compare]}"
+        for row in stages.loc[[growth.idxmax()]].head(8).to_dict("records")
+    )
+    where = view.label(view.cells.loc[best], view.group_axes)
+    return [_prefixed(where, f"while the whole shrinks, {growth.idxmax()} grows: {times}.")]
+
+
+def region_sentences(view: View) -> list[str]:
+    """For cells that are in no series of thread counts."""
+    rows = view.tables["regions"]
+    rows = rows[(rows["level"] == 0) & (rows["sync_s"] > 0)]
+    worst = rows.loc[rows.groupby("_cell")["sync_s"].idxmax()].head(MAX_SERIES)
+    return [
+        _prefixed(
+            view.label(row),
+            f"threads wait longest in {row['location']}, which has {row['overhead_percent']:.1f}% overhead; "
+            f"perfect balance would gain {format_share(100 * (row['global_speedup'] - 1))}.",
+        )
+        for row in worst.to_dict("records")
+    ]
 
 
 def _main_region(view: View, rows: pd.DataFrame) -> str:

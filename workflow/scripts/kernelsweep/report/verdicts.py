@@ -20,7 +20,9 @@ _DECIDED = ("faster", "slower")
 
 def _change(row: Any) -> str:
     ends = (row["ratio"], row["low"], row["high"])
-    ratio, low, high = (f"{format_ratio(end)} times" if ends[0] >= 2 else f"{end - 1:+.2%}" for end in ends)
+    ratio, low, high = (
+        f"{format_ratio(end)} times" if ends[0] >= 2 else f"{end - 1:+.2%}" for end in ends
+    )
     interval = "" if math.isnan(ends[1]) or ends[2] > 1e6 else f", {low} to {high}"
     return f"{row['metric']} {ratio}{interval}"
 
@@ -31,7 +33,8 @@ def _difference(row: Any, view: View) -> str:
     if 0.8 < row["ratio"] < 1.25 or not view.headline.unit.endswith("s"):
         return _change(row)
     times, least, most = map(format_ratio, view.speedup(row))
-    return f"{times} times its speed" + (f", {least} to {most}" if least else "")
+    part = f" in {view.headline.name}" if view.headline.phase_of else ""
+    return f"{times} times its speed{part}" + (f", {least} to {most}" if least else "")
 
 
 def _remedy(row: Any) -> str:

@@ -104,6 +104,12 @@ class View:
         )
         return rows[own].set_index("_cell")
 
+    @property
+    def compares_unequal_work(self) -> bool:
+        """Under weak scaling, more threads do more work, so a ratio of times is no speed-up."""
+        kinds = set(self.tables["scaling"]["kind"])
+        return self.compare in ("ranks", "threads") and kinds == {"weak"}
+
     def speedup(self, row: Any) -> tuple[float, float, float]:
         """A comparison's ratio and its interval, turned so that more is better."""
         ratio, low, high = row["ratio"], row["low"], row["high"]

@@ -132,7 +132,8 @@ def _drawn(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure |
 
 
 def headline(view: View, colours: dict[str, str]) -> Figure | None:
-    return _drawn(view, [_metric_panel(view, view.headline), _speedup_panel(view)], colours)
+    speedup = [] if view.compares_unequal_work else [_speedup_panel(view)]
+    return _drawn(view, [_metric_panel(view, view.headline), *speedup], colours)
 
 
 def others(view: View, colours: dict[str, str]) -> Figure | None:

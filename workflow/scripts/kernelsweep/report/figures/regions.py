@@ -1,5 +1,6 @@
 """Parallel regions: efficiency against threads, a heat map of their overhead, and a timeline."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -56,11 +57,17 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
     return figure
 
 
+def _names(regions: pd.DataFrame) -> pd.Series:
+    """By source line where there is one, since each build gives a region another address."""
+    named = regions["region"].str[:18] + ", " + regions["location"]
+    return named.mask(regions["location"].str.startswith("unknown"), regions["address"])
+
+
 def heat_map(view: View, _colours: dict[str, str]) -> Figure | None:
     rows = view.tables["regions"]
     if rows.empty:
         return None
-    rows = rows.sort_values("wall_s", ascending=False)
+    rows = rows.sort_values("wall_s", ascending=False).assign(address=_names)
     grid = (
         rows.groupby(["address", "_cell"], sort=False)["overhead_percent"]
         .max()
@@ -90,13 +97,8 @@ def heat_map(view: View, _colours: dict[str, str]) -> Figure | None:
                 size=8,
                 color="white" if value > 0.6 * most else "black",
             )
-    names = rows.drop_duplicates("address").set_index("address")
-    style.label_rows(
-        axes,
-        [f"{names.at[a, 'region'][:18]}, {names.at[a, 'location']}" for a in grid.index],
-        len(names),
-    )
-    labels = [style.short(view.values(view.cells.loc[cell])) for cell in grid.columns]
+    style.label_rows(axes, list(grid.index), rows["address"].nunique())
+    labels = [style.short(", ".join(view.cells.loc[cell, view.varying])) for cell in grid.columns]
     slanted = sum(map(len, labels)) > 70
     axes.set_xticks(
         range(len(labels)), labels, rotation=25 * slanted, ha="right" if slanted else "center"
@@ -113,7 +115,10 @@ def timeline(view: View, _colours: dict[str, str]) -> Figure | None:
     threads = rows.groupby("_cell")["thread"].max()
     cells = threads[threads == threads.max()].index[:MAX_TIMELINES]
     rows = rows[rows["_cell"].isin(cells) & (rows["instance"] < MAX_INSTANCES)]
-    locations = view.tables["regions"].drop_duplicates("address").set_index("address")["location"]
+    regions = view.tables["regions"].drop_duplicates("address")
+    rows = rows.assign(
+        address=rows["address"].replace(dict(zip(regions["address"], _names(regions), strict=True)))
+    )
     colours = {
         address: style.PALETTE[i % len(style.PALETTE)]
         for i, address in enumerate(rows["address"].unique())
@@ -133,11 +138,13 @@ def timeline(view: View, _colours: dict[str, str]) -> Figure | None:
         )
         style.scale(axes, "x", own["start_s"] * 0, "s")
         axes.yaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-        axes.set(ylabel="thread", title=style.short(view.label(view.cells.loc[cell])))
+        axes.set(
+            xlim=(0, None), ylabel="thread", title=style.short(view.label(view.cells.loc[cell]))
+        )
     handles = [Patch(color=colour) for colour in (*colours.values(), "#dddddd")]
     style.legend(
         figure,
         handles,
-        [*(locations.get(address, address) for address in colours), "waiting at the end"],
+        [*colours, "waiting at the end"],
     )
     return figure

@@ -115,6 +115,7 @@ def sample(builds: dict[str, Path], _seed: int, **options: Any) -> Timings:
         "fork": total["fork_s"],
     }
     metrics |= {"overhead": total["sync_s"], "wait": total["wait_s"]}
+    metrics["join"] = total["sync_s"] - total["wait_s"]
     check = (
         "a direct determinant"
         if options["workload"] == "qmc"

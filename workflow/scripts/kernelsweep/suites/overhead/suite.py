@@ -59,7 +59,7 @@ SUITE = Suite(
                 Metric(name, "s", phase_of="wall")
                 for name in ("work", "fork", "overhead", "launch", "synchronisation")
             ),
-            Metric("wait", "s", better=None, phase_of="overhead"),
+            *(Metric(name, "s", better=None, phase_of="overhead") for name in ("wait", "join")),
         ]
     ),
     recipe=_recipe,
