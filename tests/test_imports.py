@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import tracemalloc
 
@@ -11,10 +12,15 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kernelsweep.analysis.tables import aggregate
+from kernelsweep.campaign.imports import ImportSettings, resolve
 from kernelsweep.cli import main
 from kernelsweep.logs.files import ImportRules, read_log
 from kernelsweep.logs.patterns import MetricRule
 from kernelsweep.logs.readers import READERS
+from kernelsweep.pipeline.imports import imported
+from kernelsweep.report.findings import findings
+from kernelsweep.report.view import views
 from project import REPOSITORY, SHARED
 
 FIXTURES = {path.stem: path for path in sorted((REPOSITORY / "tests/logs").iterdir())}
@@ -143,6 +149,8 @@ def test_a_run_that_died_fails_and_the_one_before_it_counts(read, ending, reason
         "Timings of May\n\nVariant;Size;Time [ms]\nold;1000;12,5\n;;\nnew;1000;1.250,25",
         'variant\tsize\ttime_ms\nold\t1000\t12.5\nnew\t1000\t"1,250.25"\nTotal\t\t1262.75\n',
         "variant,size,metric,value,unit\nold,1000,time,0.0125,s\nnew,1000,time,1250.25,ms\n",
+        'variant,size,time (ms),Notes\nold,"1,000",12.5,"two\nlines"\nnew,1000.0,1250.25,\n',
+        "size,variant,time\n,,[ms]\n1000,old,\uff11\uff12.5\n1000,new,1250.25\n",
         "sep=,\nvariant, size, time\nold, 1000, 12.5 ms\nnew, 1000, 1.25025 s\n",
     ],
 )
@@ -153,7 +161,29 @@ def test_spreadsheets_as_people_save_them(read, text):
     ]
 
 
+def test_a_label_in_another_letter_case_is_the_same_label(read):
+    runs = read("v,time (s)\nOld,1\nold,2\nold,3\n").runs
+    assert [run.axes["v"] for run in runs] == ["old"] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("madevent", r"for +\d+ events", "for 0 events"),
+        ("madevent", r"for +\d+ events", f"for {'9' * 30} events"),
+        ("madevent", r"[\d.]+s for", "1e999s for"),
+        ("csv", r"(?s).+", "v,time (s)\na,1e308\nb,1e-320\n"),
+    ],
+)
+def test_what_fuzzing_found(read, name, old, new):
+    log = read(re.sub(old, new, FIXTURES[name].read_text()))
+    (view,) = views(aggregate(imported(resolve("x", ImportSettings(files="-")), [log], []), []))
+    assert "inf" not in " ".join(finding.text for finding in findings(view))
+    assert view.measured["rounds"].tolist() == [1] * len(log.runs)
+
+
 def test_an_ambiguous_spreadsheet_is_refused(read):
+    assert "is not closed" in read('v,time (s)\n"a,1\nb,2\n').problem
     assert (
         "line 2, column 'time (s)': the comma in '1,234'" in read('v,time (s)\na,"1,234"\n').problem
     )

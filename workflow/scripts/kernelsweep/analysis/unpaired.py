@@ -17,7 +17,8 @@ def unpaired(cells: Sequence[CellValues]) -> Iterator[Comparison]:
                 before, after = (
                     statistics.median(cell.values[metric.name]) for cell in (baseline, candidate)
                 )
-                ratio = after / before if before > 0 and after > 0 else math.nan
+                ratio = after / before if before > 0 else 0
+                ratio = ratio if 0 < ratio < math.inf else math.nan
                 yield Comparison(
                     metric.name,
                     baseline,

@@ -121,13 +121,16 @@ def _benchmark(
             f"imports.{source.name}.compare: {name} has no axis {source.compare!r}. {advice}"
         )
     default = getattr(reader, "COMPARE", "*")
-    candidates = [axes[0] if default == "*" and axes else default, "file"]
+    numeric = [axis for axis in axes if all(_natural(cell.axes[axis])[0] == 0 for cell in cells)]
+    candidates = [
+        *(sorted(axes, key=numeric.__contains__) if default == "*" else [default]),
+        "file",
+    ]
     compare = source.compare if source.compare in axes else None
     compare = compare or next(
         (a for a in candidates if a in axes and len(_groups(cells, a)) < len(cells)), None
     )
     groups = _groups(cells, compare)
-    numeric = [axis for axis in axes if all(_natural(cell.axes[axis])[0] == 0 for cell in cells)]
     groups.sort(
         key=lambda group: [_natural(group[0].axes[axis]) for axis in numeric if axis != compare]
     )

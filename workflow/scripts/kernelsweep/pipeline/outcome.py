@@ -4,6 +4,8 @@ import importlib
 import pickle
 from pathlib import Path
 
+import click
+
 from kernelsweep.files import read_json
 from kernelsweep.layout import OUTCOME
 from kernelsweep.logs.text import output_end
@@ -16,7 +18,7 @@ def print_summary() -> bool:
     if not OUTCOME.exists():
         return False
     outcome = read_json(OUTCOME)
-    print(f"\n{outcome['summary']}", flush=True)
+    click.echo(f"\n{outcome['summary']}")
     return outcome["failed"]
 
 

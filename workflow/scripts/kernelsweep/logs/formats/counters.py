@@ -1,5 +1,6 @@
 """madevent's [COUNTERS] lines, in every style. Names identify them: their numbers are not stable."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ PROGRAM = "PROGRAM TOTAL"
 _COUNTER = re.compile(
     rf"\[(?:madevent )?COUNTERS\]\s+(?P<name>[A-Za-z]\S*(?: [A-Za-z]\S*)*)"
     rf"\s+(?:\(\s*\d+\s*\)\s*)?:?\s*(?P<seconds>{NUMBER})"
-    rf"(?:$|s(?: for\s+(?P<events>\d+) events(?: => throughput is (?P<rate>{NUMBER}) events/s)?)?)"
+    rf"(?:$|s(?: for\s+(?P<events>\d{{1,15}}) events(?: => throughput is (?P<rate>{NUMBER}) events/s)?)?)"
 )
 
 
@@ -22,7 +23,7 @@ def counter(number: int, line: str) -> list[Value]:
     is_part = name != PROGRAM and not name.startswith("OVERALL")  # which are subtotals
     declared = {"phase_of": PROGRAM, "kernel": name.endswith(" MEs")} if is_part else {}
     time = replace(quantity(name, match["seconds"], "s", number, **declared), events=events or None)
-    if not (match["rate"] and time.number):
+    if not (match["rate"] and events and 0 < time.number < math.inf):
         return [time]
     rate = quantity(f"{name} throughput", match["rate"], "1/s", number, rate_of=name)
     true_rate = events / time.number

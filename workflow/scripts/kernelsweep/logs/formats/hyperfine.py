@@ -9,6 +9,12 @@ MARKERS = ('"command"',)
 COMPARE = "command"
 
 
+def _failure(status: str | None) -> str | None:
+    if status is None:
+        return "killed by a signal"
+    return f"exit status {status}" if float(status) else None
+
+
 def read(lines: Lines) -> Iterator[Run]:
     for result in read_document(lines)["results"]:
         axes = {"command": str(result["command"])} | {
@@ -27,12 +33,5 @@ def read(lines: Lines) -> Iterator[Run]:
         for time, status in zip(
             times, result.get("exit_codes") or ["0"] * len(times), strict=False
         ):
-            failure = (
-                None
-                if status == "0"
-                else f"exit status {status}"
-                if status
-                else "killed by a signal"
-            )
-            yield Run(value_of("wall", time, "s"), dict(axes), failure, extras=extras)
+            yield Run(value_of("wall", time, "s"), dict(axes), _failure(status), extras=extras)
             extras = []

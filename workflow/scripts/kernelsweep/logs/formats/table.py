@@ -3,14 +3,16 @@
 import csv
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
+from unicodedata import normalize
 
 from kernelsweep.logs.quantities import NUMBER, parse_unit, quantity
-from kernelsweep.logs.run import Lines, Run, Unreadable
+from kernelsweep.logs.run import Lines, Run, Unreadable, Value
 from kernelsweep.logs.text import CUT
 
 MARKERS = ()  # it is tried on whatever no other reader knows
-COMPARE = "*"  # its first axis
+COMPARE = "*"  # its first axis that is not a number
 
 MOST_TITLE_LINES = 30
 _TIMING = re.compile(
@@ -18,21 +20,19 @@ _TIMING = re.compile(
 )
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]|(.+?)(?:[ _]in)?[ _/]\s*(\w+)|()(\w{3,})")
 _NOT_AXES = {
-    "run",
-    "repeat",
-    "repetition",
-    "round",
-    "trial",
-    "sample",
-    "",
-    "unit",
-    "source",
-    "line",
-    "resolution",
-    "load",
-    "gpu_clock_mhz",
-}
+    "", "run", "repeat", "repetition", "round", "trial", "sample", "note", "notes", "comment", "comments",
+    "remark", "remarks", "unit", "source", "line", "resolution", "load", "gpu_clock_mhz",
+}  # fmt: skip
+_WHOLE = re.compile(r"\d+([.,]0)?|[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+")
+_TOTALS = {"total", "sum", "mean", "average"}
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+
+
+def _is_unit(text: str) -> bool:
+    try:
+        return bool(parse_unit(text)[0])
+    except Unreadable:
+        return False
 
 
 def _metric(title: str) -> tuple[str, str] | None:
@@ -73,7 +73,7 @@ def _header(line: str) -> tuple[str, list[str]] | None:
 def _plain_numbers(cells: list[str]) -> list[str]:
     """A column has one decimal mark, so one clear value settles 1,234 and 1.234 for the rest."""
     cells = [
-        re.sub(r"(?<=\d)[ '\u00a0\u202f](?=\d{3})", "", cell).replace("\u2212", "-")
+        re.sub(r"(?<=\d)[ '](?=\d{3})", "", normalize("NFKC", cell)).replace("\u2212", "-")
         for cell in cells
     ]
     for mark, grouping in (",.", ".,"):
@@ -89,16 +89,53 @@ def _plain_numbers(cells: list[str]) -> list[str]:
     return cells
 
 
+def _labels(cells: list[str]) -> list[str]:
+    """As a pivot table groups them: by value if all are whole numbers, else whatever their letter case."""
+    if all(_WHOLE.fullmatch(cell) for cell in cells if cell):
+        return [re.sub(r"[.,]0$|\D", "", cell) for cell in cells]
+    spellings: dict[str, str] = {}
+    for spelling, _ in Counter(cells).most_common():
+        spellings.setdefault(spelling.casefold(), spelling)
+    return [spellings[cell.casefold()] for cell in cells]
+
+
+def _rows(lines: Lines, delimiter: str, names: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Without blank rows, notes, totals and repeated headers."""
+    number = 0
+
+    def texts() -> Iterator[str]:
+        nonlocal number
+        for number, line in lines:  # noqa: B007
+            yield f"{line}\n"
+
+    for row in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
+        cells = [" ".join(cell.split()) for cell in row]
+        if not any(cells) or cells[0].startswith("#") or [c.lower() for c in cells] == names:
+            continue
+        if any(cells[len(names) :]):
+            raise Unreadable(
+                f"line {number} has {len(cells)} columns, and the header {len(names)}. Quote any decimal comma"
+            )
+        if any(cell.endswith("\n") and delimiter in cell for cell in row):
+            raise Unreadable(f"a quote before line {number} is not closed")
+        is_note = cells[0] and not any(cells[1:]) and any(names[1:])
+        is_total = cells[0].lower().rstrip(":") in _TOTALS and names[0] != "metric"
+        if not (is_note or is_total):
+            yield number, cells + [""] * (len(names) - len(cells))
+
+
+def _value(name: str, text: str, unit: str, line: int) -> Value:
+    """A cell may have a unit of its own."""
+    own = not re.fullmatch(NUMBER, text) and re.fullmatch(rf"({NUMBER})\s*([^\W\d].*)", text)
+    return quantity(name, own[1], own[2], line) if own else quantity(name, text, unit, line)
+
+
 def read(lines: Lines) -> Iterator[Run]:
     rest = ((number, line.removesuffix(CUT)) for number, line in lines)
+    first_lines = (line for _, line in itertools.islice(rest, MOST_TITLE_LINES))
     found = next(
         filter(
-            None,
-            (
-                _header(line)
-                for _, line in itertools.islice(rest, MOST_TITLE_LINES)
-                if len(line) < 10_000
-            ),
+            None, (_header(normalize("NFKC", line)) for line in first_lines if len(line) < 10_000)
         ),
         None,
     )
@@ -106,69 +143,32 @@ def read(lines: Lines) -> Iterator[Run]:
         return
     delimiter, titles = found
     names = [title.lower() for title in titles]
-    rows = []
-    for number, line in rest:
-        cells = [
-            cell.strip()
-            for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        ]
-        if any(cells[len(titles) :]):
-            raise Unreadable(
-                f"line {number} has {len(cells)} columns, and the header {len(titles)}. Quote any decimal comma"
-            )
-        is_note = line.startswith("#") or (
-            sum(map(bool, cells)) == 1 < sum(map(bool, titles)) and cells[0]
-        )
-        is_total = (
-            cells
-            and cells[0].lower().rstrip(":") in ("total", "sum", "mean", "average")
-            and names[0] != "metric"
-        )
-        if (
-            any(cells)
-            and not is_note
-            and not is_total
-            and [cell.lower() for cell in cells] != names
-        ):
-            rows.append((number, cells + [""] * (len(titles) - len(cells))))
+    rows = list(_rows(rest, delimiter, names))
     is_long = {"value", "unit"} <= set(names)
-    metrics = (
-        {names.index("value"): ("value", "")}
-        if is_long
-        else {i: m for i, title in enumerate(titles) if (m := _metric(title))}
-    )
+    if is_long:
+        metrics = {names.index("value"): ("value", "")}
+    else:
+        metrics = {i: metric for i, title in enumerate(titles) if (metric := _metric(title))}
+    if rows and all(_is_unit(rows[0][1][column]) for column in metrics):
+        units = rows.pop(0)[1]  # in a row of their own
+        metrics = {column: (name, units[column]) for column, (name, _) in metrics.items()}
     numbers = {column: _plain_numbers([cells[column] for _, cells in rows]) for column in metrics}
+    labels = {
+        name: _labels([cells[column] for _, cells in rows])
+        for column, name in enumerate(names)
+        if column not in metrics and name not in _NOT_AXES and not (is_long and name == "metric")
+    }
     runs: dict[object, Run] = {}
     for index, (number, cells) in enumerate(rows):
         row = dict(zip(names, cells, strict=False))
-        axes = {
-            n: cells[i]
-            for i, n in enumerate(names)
-            if i not in metrics
-            and n not in _NOT_AXES
-            and cells[i]
-            and not (is_long and n == "metric")
-        }
+        axes = {name: column[index] for name, column in labels.items() if column[index]}
         key = (*axes.items(), row["round"]) if is_long and "round" in row else number
         run = runs.setdefault(key, Run(axes=axes))
         for column, (name, unit) in metrics.items():
-            text = numbers[column][index]
-            if text.lower() in _MISSING:
-                continue
-            own = (
-                re.fullmatch(rf"({NUMBER})\s*([^\W\d].*)", text)
-                if not re.fullmatch(NUMBER, text)
-                else None
-            )
+            name, text = (is_long and row.get("metric")) or name, numbers[column][index]
             try:
-                run.values.append(
-                    quantity(
-                        row.get("metric") or name if is_long else name,
-                        own[1] if own else text,
-                        own[2] if own else unit or row.get("unit", ""),
-                        number,
-                    )
-                )
+                if text.lower() not in _MISSING:
+                    run.values.append(_value(name, text, unit or row.get("unit", ""), number))
             except Unreadable as error:
                 raise Unreadable(f"line {number}, column {titles[column]!r}: {error}") from None
     yield from runs.values()

@@ -28,6 +28,16 @@ LOWEST_SCALE2 = 4.0  # GeV^2, where alpha_s is frozen
 JET_RADIUS2 = 1.0  # D^2 of the kT measure
 
 
+LAUNCH_CAUSES = (
+    "interpreter_start",
+    "kernel_loading",
+    "gpu_context",
+    "messages",
+    "worker_exit",
+    "merging",
+)
+
+
 def kinds_of(pdg_ids: tuple[int, ...]) -> tuple[int, ...]:
     """Of the outgoing particles: leptons, then tops, then jets."""
     return tuple(

@@ -18,14 +18,6 @@ from kernelsweep.suites.me.check import PARAMETERS, Checker, compare
 from kernelsweep.suites.me.kernel_cpu import CpuKernel
 from kernelsweep.suites.me.process import parse_process
 
-LAUNCH_CAUSES = (
-    "interpreter_start",
-    "kernel_loading",
-    "gpu_context",
-    "messages",
-    "worker_exit",
-    "merging",
-)
 TOLERANCE = 1e-6  # boosted to the laboratory, events lose digits in their invariants
 PROTON = 2212
 
@@ -91,7 +83,10 @@ def sample(builds: dict[str, Path], _seed: int, **options: Any) -> Timings:
             f"the cross section is {results['cross_section']}: does any point pass the cuts at this sqrt_s?"
         )
     seconds = dict(launcher.seconds) | {"merging": end - merging}
-    totals = {"total": end - start, "launch": sum(seconds.get(cause, 0) for cause in LAUNCH_CAUSES)}
+    totals = {
+        "total": end - start,
+        "launch": sum(seconds.get(cause, 0) for cause in layout.LAUNCH_CAUSES),
+    }
     notes = {
         "events_file": options["merged_file"],
         "subprocesses": len(found),

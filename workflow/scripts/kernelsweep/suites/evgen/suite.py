@@ -156,17 +156,7 @@ _METRICS = [
             "launch",
         )
     ),
-    *(
-        Metric(cause, "s", better=None, phase_of="launch")
-        for cause in (
-            "interpreter_start",
-            "kernel_loading",
-            "gpu_context",
-            "messages",
-            "worker_exit",
-            "merging",
-        )
-    ),
+    *(Metric(cause, "s", better=None, phase_of="launch") for cause in layout.LAUNCH_CAUSES),
     Metric("cross_section", "pb", better=None),
     Metric("cross_section_error", "pb", better=None),
     Metric("unweighted_events", "", better=None),
