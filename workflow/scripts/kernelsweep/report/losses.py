@@ -43,7 +43,7 @@ def breakdown_sentence(view: View, rows: list[dict[str, Any]]) -> str | None:
     )
     kernel = next((row for row in rows if row["phase"] == "(kernel)" and row["seconds"] > 0), None)
     outside = [row for row in stages if not row["kernel"]]
-    if kernel and len(outside) > 1 and stages[0]["kernel"]:
+    if kernel and len(outside) > 1 and stages[0]["kernel"] and outside[0]["share_percent"] >= 5:
         share = format_share(100 * outside[0]["seconds"] / kernel["seconds"])
         sentence += f" The largest stage outside the kernel is {outside[0]['phase']}, at {share} of the kernel's time."
     return _prefixed(view.label(total), sentence)
@@ -101,7 +101,7 @@ def _grown(view: View, rows: pd.DataFrame, best: int) -> list[str]:
 def region_sentences(view: View) -> list[str]:
     """For cells that are in no series of thread counts."""
     rows = view.tables["regions"]
-    rows = rows[(rows["level"] == 0) & (rows["sync_s"] > 0)]
+    rows = rows[(rows["level"] == 0) & (rows["overhead_percent"] >= 0.5)]
     worst = rows.loc[rows.groupby("_cell")["sync_s"].idxmax()].head(MAX_SERIES)
     return [
         _prefixed(
