@@ -178,6 +178,17 @@ def test_mixed_hardware_and_a_job_that_outlives_its_snakemake(project):
     )
 
 
+def test_ctrl_c_cancels_the_jobs(project):
+    configure(project, benchmarks={"b": command("echo $SLURM_JOB_ID >begun; sleep 500")})
+    process = project.start(*SLURM)
+    job = running_job(project)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "the next run does only what is missing" in process.communicate(timeout=300)[0]
+    state = ("squeue", "--noheader", "--states=all", "--jobs", job, "--format=%T")
+    wait_until(lambda: slurm(*state) == "CANCELLED")
+    assert project.raw() == {}
+
+
 def test_a_partition_that_is_not_there(project):
     configure(project, platforms={"p": {"partition": "nowhere"}}, benchmarks={"b": command("true")})
     assert "Slurm lists no partition 'nowhere'" in project.run(*SLURM, expect=1).output

@@ -19,7 +19,8 @@ _WORTH_SHOWING = (
 )
 # Failed jobs are reported at the end, with their causes.
 _ROUTINE = re.compile(
-    "No SLURM account|Unable to guess SLURM|Guessed SLURM|RuleException|Exiting because a job|At least one job did not"
+    "No SLURM account|No account was given|Unable to guess SLURM|Guessed SLURM"
+    "|RuleException|Exiting because a job|At least one job did not"
     "|Shutting down|Removing output files|WorkflowError:\nAt least|Error in rule|Will exit after|Trying to restart"
 )
 
