@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from kernelsweep.layout import RESULTS
 from kernelsweep.logs.files import ImportRules
-from kernelsweep.suites.command.metrics import Metrics, compiled, reading_of
+from kernelsweep.suites.metric_settings import Metrics, compiled, reading_of
 from kernelsweep.suites.settings import Section, SettingError, Values, blank_as_mapping, lower_case
 
 

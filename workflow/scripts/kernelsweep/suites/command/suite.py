@@ -20,10 +20,10 @@ from kernelsweep.backends.tools import BUILD_VARIABLES, words_in
 from kernelsweep.files import digest
 from kernelsweep.suites import settings as common
 from kernelsweep.suites.command import git
-from kernelsweep.suites.command.metrics import Metrics, reading_of
 from kernelsweep.suites.command.sources import Tree, find_tree
 from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
 from kernelsweep.suites.interface import Axis, Build, Recipe, Suite
+from kernelsweep.suites.metric_settings import Metrics, reading_of
 from kernelsweep.suites.settings import Script, SettingError, Values, blank_as_mapping
 
 # A path and plain words. Starting a shell for them would add a millisecond to every time.
