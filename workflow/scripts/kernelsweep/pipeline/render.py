@@ -13,7 +13,8 @@ from kernelsweep.report.view import views
 
 def main(tables_file: str) -> None:
     state, tables = pickle.loads(Path(tables_file).read_bytes())
-    found = [(view, findings(view)) for view in views(tables)]
+    with_results_first = sorted(views(tables), key=lambda view: not view.metrics)
+    found = [(view, findings(view)) for view in with_results_first]
     failed = failures([view for view, _ in found])
     write_report(tables, found)
     write_markdown(tables, found, failed)
