@@ -182,6 +182,48 @@ def test_what_fuzzing_found(read, name, old, new):
     assert view.measured["rounds"].tolist() == [1] * len(log.runs)
 
 
+def test_a_lab_spreadsheet(read):
+    runs = read(
+        "name,date,time_s,status\nparse,1/2,1:02.5,ok\nsum,1/3,7,ok\nb,1/3,1,FAILED\nc,1/4,timeout,\n"
+    ).runs
+    assert [run.axes for run in runs] == [{"name": name} for name in ("parse", "sum", "b", "c")]
+    assert [run.failure or run.values[0].number for run in runs] == [
+        62.5,
+        7,
+        "line 4 says 'FAILED'",
+        "line 5 says 'timeout'",
+    ]
+
+
+def test_a_crash_after_the_values_is_not_lost(read):
+    rules = [MetricRule("t", r"real (\S+)")]
+    assert read("Killed a stale server\nreal 1m2.500s\n", metrics=rules).runs[0].failure is None
+    (run,) = read("real 1m2.500s\nSegmentation fault\n", metrics=rules).runs
+    assert (run.values[0].number, run.failure) == (62.5, "it crashed: Segmentation fault (line 2)")
+    runs = read(FIXTURES["bitonic"].read_text() + "Segmentation fault\n").runs
+    assert [bool(run.failure) for run in runs] == [False, True]
+
+
+def test_a_madevent_run_that_disagrees_with_fortran_is_in_doubt(read):
+    mismatch = "ERROR! xsec from fortran (1.0) and cpp (1.1) differ by more than 1E-15\n"
+    run, comparison = read(FIXTURES["madevent"].read_text() + mismatch).runs
+    assert "disagrees with Fortran" in run.doubt
+    assert comparison.failure.startswith("wrong answer")
+
+
+def test_a_hyperfine_scan_keeps_its_commands_apart_from_its_parameters(read):
+    results = [
+        {"command": f"{tool} -j{n} x1", "parameters": {"threads": n}, "times": [1]}
+        for n in ("1", "2")
+        for tool in ("make", "ninja")
+    ]
+    assert [run.axes for run in read(json.dumps({"results": results})).runs] == [
+        {"command": f"{tool} -j{{threads}} x1", "threads": n}
+        for n in "12"
+        for tool in ("make", "ninja")
+    ]
+
+
 def test_an_ambiguous_spreadsheet_is_refused(read):
     assert "is not closed" in read('v,time (s)\n"a,1\nb,2\n').problem
     assert (

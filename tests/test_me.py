@@ -251,6 +251,7 @@ def test_the_library():
         ("u u~ > g", {}, "two or more"),
         ("g g > t t~ g", {}, r"shape \(events, 5, 4\), not \(2, 4, 4\)"),
         ("g g > t t~", {"alpha_s": [1, 2, 3]}, "one per event"),
+        ("g g > t t~", {}, r"must be \(E, px, py, pz\)"),
         ("g g > t t~", {"backend": "avx"}, "Did you mean 'avx2'"),
         ("g g > t t~", {"precision": "half"}, "no precision 'half'"),
     ],

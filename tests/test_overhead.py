@@ -206,6 +206,30 @@ def test_a_users_program_built_by_gcc_and_by_clang(project):
         assert all(row["region"] == "main" for row in rows if row["level"] == "0")
 
 
+TASKS_AND_LOCKS = """
+    #include <unistd.h>
+    int main(void) {
+      _Pragma("omp parallel num_threads(1)") _Pragma("omp single") _Pragma("omp taskloop")
+      for (int i = 0; i < 10; ++i) usleep(20000);
+      _Pragma("omp parallel num_threads(2)") for (int i = 0; i < 10; ++i) {
+        _Pragma("omp barrier") _Pragma("omp critical") usleep(20000);
+      }
+    }"""
+
+
+def test_tasks_are_work_and_waiting_for_a_lock_is_not(project):
+    needs("gcc", "clang", "addr2line")
+    project.write("p.c", TASKS_AND_LOCKS)
+    build = "{cc} -g -O2 -fopenmp -o p p.c"
+    project.configure(
+        b=command("./p", sources="p.c", build=build, regions=True, matrix={"cc": ["gcc", "clang"]})
+    )
+    project.run()
+    tasks, locks = (project.table("regions", parallelism=threads) for threads in "12")
+    assert [float(row["wall_s"]) - float(row["sync_s"]) >= 0.2 for row in tasks] == [True] * 2
+    assert [0 < float(row["lock_s"]) < float(row["sync_s"]) for row in locks] == [True] * 2
+
+
 def test_two_ranks_under_mpirun(project):
     needs("mpicc", "mpirun", "addr2line")
     shutil.copytree(REPOSITORY / "examples", project.folder / "examples")

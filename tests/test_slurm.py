@@ -99,6 +99,10 @@ def test_a_campaign_on_two_nodes(project):
     (project.folder / "results/report.html").unlink()
     assert project.run("report").measured == []
     assert "n2" in project.report
+    benchmarks["sorts"]["matrix"]["log2n"] = [8, 9]
+    configure(project, platforms=platforms, benchmarks=benchmarks)
+    outcome = project.run("report", expect=1)
+    assert (outcome.measured, outcome.output.count("it has not been measured yet")) == ([], 4)
 
 
 def running_job(project):
@@ -192,6 +196,11 @@ def test_ctrl_c_cancels_the_jobs(project):
 def test_a_partition_that_is_not_there(project):
     configure(project, platforms={"p": {"partition": "nowhere"}}, benchmarks={"b": command("true")})
     assert "Slurm lists no partition 'nowhere'" in project.run(*SLURM, expect=1).output
+
+
+def test_a_job_that_slurm_refuses(project):
+    configure(project, platforms={"p": {"constraint": "frist"}}, benchmarks={"b": command("true")})
+    assert re.search("Slurm refused it: .*Invalid feature", project.run(*SLURM, expect=1).output)
 
 
 def test_the_script_leaves_another_slurm_alone():

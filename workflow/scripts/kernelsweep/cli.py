@@ -1,5 +1,6 @@
 """The `kernelsweep` command."""
 
+import itertools
 import os
 import shutil
 import sys
@@ -52,5 +53,14 @@ def parse(files: tuple[str, ...]) -> None:
 @click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
 def run(snakemake_options: tuple[str, ...]) -> None:
     """Run the campaign in the current folder. Options go to Snakemake."""
+    from kernelsweep.campaign.config import ConfigError, read_yaml  # slow to import
+
+    # Snakemake reads the file first, and would not say on which line it is wrong.
+    for option, path in itertools.pairwise(snakemake_options):
+        try:
+            if option in ("--configfile", "--configfiles"):
+                read_yaml(Path(path))
+        except ConfigError as error:
+            sys.exit(f"Configuration error in {error}")
     snakemake = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(PROJECT / "Snakefile")]
     os.execv(sys.executable, [*snakemake, *snakemake_options])

@@ -104,9 +104,12 @@ def amdahl(
     )
     if not (before and after and after["seconds"] > 0 and candidate[0]["seconds"] > 0):
         return None
-    stages = [row["phase"] for row in baseline if row["kernel"] and row["kind"] == "stage"]
+    stages, theirs = (
+        [row["phase"] for row in rows if row["kernel"] and row["kind"] == "stage"]
+        for rows in (baseline, candidate)
+    )
     return {
-        "kernel_phases": " + ".join(stages) or name,
+        "kernel_phases": (" + ".join(stages) or name) if stages == theirs else "the kernel",
         "kernel_speedup": before["seconds"] / after["seconds"],
         "overall_speedup": baseline[0]["seconds"] / candidate[0]["seconds"],
         "amdahl_limit": before["gain_if_free"],

@@ -1,5 +1,6 @@
 """Reasons to doubt a group's result, from what the machine did while it was measured."""
 
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,16 @@ def _kernel_events(cell: CellValues) -> int:
     return max(
         (cell.events.get(metric.name, 0) for metric in cell.metrics if metric.kernel), default=0
     )
+
+
+def profile_doubt(timed: CellValues, profiled: CellValues) -> str | None:
+    """The regions' shares describe the timed runs only if the profiled one took about as long."""
+    if not (profiled.regions and "wall" in timed.values):
+        return None
+    usual, seen = statistics.median(timed.values["wall"]), profiled.values["wall"][0]
+    if max(usual, seen) > 1.5 * min(usual, seen) + 0.1:
+        return f"the run that profiled the regions took {seen:.3g} s, and a timed one {usual:.3g} s"
+    return None
 
 
 def doubts(

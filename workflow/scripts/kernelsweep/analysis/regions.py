@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 IDENTITY = ("address", "region", "location", "level", "ancestor_thread", "invoker", "construct")
-MEASURED = ("parallelism", "instances", "wall_s", "fork_s", "sync_s", "wait_s")
+MEASURED = ("parallelism", "instances", "wall_s", "fork_s", "sync_s", "wait_s", "lock_s")
 COLUMNS = (*IDENTITY, *MEASURED, "overhead_percent", "local_speedup", "global_speedup")
 
 

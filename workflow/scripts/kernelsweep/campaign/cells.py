@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -70,6 +71,8 @@ def _matrix(settings: Settings, suite: Suite) -> dict[str, list[AxisValue]]:
             raise SettingError(
                 key, f"no values, so the matrix is empty. Give at least one{example}."
             )
+        if len(texts) == 1 and re.fullmatch(r"[\d.]+(, [\d.]+)+", texts[0]):
+            raise SettingError(key, f"a list needs brackets: [{texts[0]}].")
         matrix[name] = _values(texts, suite, name, key)
     return matrix
 

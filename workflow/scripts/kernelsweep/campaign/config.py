@@ -58,7 +58,7 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _read(path: Path) -> Any:
+def read_yaml(path: Path) -> Any:
     try:
         with path.open("rb") as file:
             return yaml.load(file, _TextLoader) or {}
@@ -67,7 +67,9 @@ def _read(path: Path) -> Any:
         raise ConfigError(str(path), advice) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"{path}, line {line}", f"{error.problem}.") from None
+        quoting = any(word in (error.context or "") for word in ("alias", "double-quoted", "flow"))
+        hint = " Put single quotes around a text with *, \\, [ or {." if quoting else ""
+        raise ConfigError(f"{path}, line {line}", f"{error.problem}.{hint}") from None
     except (OSError, yaml.YAMLError) as error:
         raise ConfigError(str(path), " ".join(str(error).split())) from None
 
@@ -98,6 +100,8 @@ def _explained(error: ErrorDetails, schema: type[Section], above: tuple[str, ...
         problem = "It should hold `key: value` lines."
     elif error["type"] == "string_type" and isinstance(error["input"], dict):
         problem = "Put quotes around a text that starts with { or holds ': '."
+    elif error["type"] == "string_type" and isinstance(error["input"], list):
+        problem = "It takes one value. Lists of values go under `matrix`."
     else:
         problem = error["msg"].removeprefix("Value error, ").rstrip(".") + "."
     return ConfigError(
@@ -137,7 +141,7 @@ def _benchmark(name: str, content: Any) -> Settings:
 def load_configuration(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Configuration:
     content: Any = {}
     for path in paths:
-        content = _merged(content, _read(path))
+        content = _merged(content, read_yaml(path))
     top = _validated(_TopLevel, _merged(content, overrides) if overrides else content)
     benchmarks = {name: _benchmark(name, section) for name, section in top.benchmarks.items()}
     for name, settings in benchmarks.items():

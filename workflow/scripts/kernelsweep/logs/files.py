@@ -124,11 +124,17 @@ def _runs(path: Path, log: LogFile, rules: ImportRules) -> list[Run]:
         pass
     if rules.metrics and (any(patterns.found.values()) or crashes.reason):
         runs = [_tidy(patterns.run(), crashes)]
-    if crashes.by_scheduler and not (runs and runs[-1].failure):
-        # The job was stopped after its last whole run, or before any.
-        runs.append(Run(axes={"file": path.name}, failure=crashes.take()))
+    last_line = max((value.line for run in runs for value in run.values), default=0)
+    died_later = crashes.by_scheduler or (crashes.reason and runs and crashes.line > last_line)
+    if died_later and not (runs and runs[-1].failure):
+        if rules.metrics:  # the file is one run
+            runs[-1].failure = crashes.take()
+        else:  # after its last whole run, or before any
+            runs.append(Run(axes={"file": path.name}, failure=crashes.take()))
     for run in runs:
         run.axes |= patterns.axes
+        for axis in rules.axes.keys() - patterns.axes.keys():
+            run.failure = run.failure or f"nothing matches the pattern for the axis {axis}"
         if not patterns.checked:
             run.failure = run.failure or f"wrong answer: nothing matches the check '{rules.check}'"
     return runs
@@ -152,6 +158,8 @@ def read_log(path: Path, rules: ImportRules) -> LogFile:
         log.problem = (
             "no reader knows its format; give `metrics` patterns"
             if unknown
+            else "no whole line matches its `metrics`"
+            if rules.metrics
             else f"it holds no result that {log.format} can read"
         )
     return log

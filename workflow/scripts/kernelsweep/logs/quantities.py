@@ -25,6 +25,7 @@ _COUNTED = re.compile(
     f"{_PREFIX}(?i:1?|(?:flop|op|key|event|evt|item|elem|element|it|iter|iteration|req|request|cycle|inst)s?)"
 )
 _FREQUENCY = re.compile(f"{_PREFIX}(?i:hz|flops|ops)")
+_CLOCK = re.compile(r"(?:(\d+)[h:])?(\d+)[m:](\d\d?(?:\.\d+)?)s?")  # 1m2.500s, 0:01:02.5
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,})")
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)([eE][+-]?\d+)?")
 
@@ -71,8 +72,11 @@ def parse_number(printed: str) -> Decimal:
 
 def quantity(name: str, number: str, unit: str = "", line: int = 0, **declared: object) -> Value:
     """A rate is better when higher and anything else when lower, unless declared otherwise."""
-    base, scale = parse_unit(unit)
-    exact = parse_number(number)
+    if clock := _CLOCK.fullmatch(number.strip()):
+        base, scale = "s", Decimal(1)
+        exact = 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + parse_number(clock[3])
+    else:
+        (base, scale), exact = parse_unit(unit), parse_number(number)
     fields = {"better": "higher" if base.endswith("/s") else "lower", **declared}
     metric = Metric(name, base, **fields)  # type: ignore[arg-type]
     exponent = exact.as_tuple().exponent

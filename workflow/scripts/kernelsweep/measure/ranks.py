@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-_ADDED = ("instances", "wall_s", "fork_s", "wait_s", "sync_s")
+_ADDED = ("instances", "wall_s", "fork_s", "wait_s", "sync_s", "lock_s")
 
 
 def merge_ranks(reports: Sequence[dict[str, Any]], application_s: float) -> list[dict[str, Any]]:
@@ -16,5 +16,5 @@ def merge_ranks(reports: Sequence[dict[str, Any]], application_s: float) -> list
             key, region | dict.fromkeys(_ADDED, 0) | {"application_s": application_s}
         )
         for column in _ADDED:
-            total[column] += region[column] / ranks
+            total[column] += region.get(column, 0) / ranks
     return list(merged.values())

@@ -4,6 +4,7 @@ import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernelsweep.analysis.doubts import profile_doubt
 from kernelsweep.analysis.results import BenchmarkResults, GroupResults, Skipped
 from kernelsweep.backends.probe import Machine
 from kernelsweep.campaign.imports import Import
@@ -82,6 +83,7 @@ class _Parser:
                 cell.timeline or profiled.timeline,
             )
             cell.profile = cell.profile or profiled.profile
+            cell.doubt = cell.doubt or profile_doubt(cell, profiled)
             cell.failure = cell.failure or (
                 profiled.failure and f"its times stand, but profiling failed: {profiled.failure}"
             )

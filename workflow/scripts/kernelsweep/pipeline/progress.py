@@ -19,7 +19,7 @@ _WORTH_SHOWING = (
 )
 # Failed jobs are reported at the end, with their causes.
 _ROUTINE = re.compile(
-    "No SLURM account|No account was given|Unable to guess SLURM|Guessed SLURM"
+    "No SLURM account|No account was given|Unable to guess SLURM|Guessed SLURM|Both 'sacctmgr'"
     "|RuleException|Exiting because a job|At least one job did not"
     "|Shutting down|Removing output files|WorkflowError:\nAt least|Error in rule|Will exit after|Trying to restart"
 )
@@ -80,7 +80,7 @@ class Progress(logging.Filter):
         if event == "job_info" and self.is_active:
             self._start(record)
         elif event == "job_error" and (path := self._paths.get(record.jobid)) is not None:
-            self.errors[path] = text
+            self.errors[path] = str(getattr(record, "rule_msg", None) or text)
             self._on_failure(path)
         elif submitted := _SUBMITTED.match(text):
             self.slurm_jobs[self._paths.get(int(submitted[1]), "")] = submitted[2]

@@ -157,10 +157,8 @@ class Run:
         again = {b.name for b in self._benchmarks if b.remeasure or self._settings.forces_measuring}
         with _clear_errors():
             backlog = find_backlog(plan, again, may_write=self._is_prepared)
-        if (
-            self._shows_cluster_results
-        ):  # whose last report is kept unless it can be made again in full
-            backlog = Backlog([], backlog.is_current or self._probes.guessed or bool(backlog.jobs))
+        if self._shows_cluster_results and (self._probes.guessed or backlog.jobs):
+            backlog = self._without_measuring(backlog)
         requests = job_requests(backlog.jobs, planner.builds, self._id)
         self._submit(requests)
         plan.receipts.update(
@@ -179,6 +177,16 @@ class Run:
             with _clear_errors():
                 (self.folder / "plan.pickle").write_bytes(pickle.dumps(plan))
         return plan, backlog
+
+    def _without_measuring(self, backlog: Backlog) -> Backlog:
+        """The cluster's results are shown if its nodes are known, and cells without one say so."""
+        if self._probes.guessed:
+            print(
+                "This configuration has not run on the cluster, so the last report stands. "
+                "Measure it with --profile slurm.",
+                file=sys.stderr,
+            )
+        return Backlog([], backlog.is_current or self._probes.guessed)
 
     @property
     def _is_current(self) -> bool:

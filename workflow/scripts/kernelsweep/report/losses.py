@@ -36,7 +36,7 @@ def breakdown_sentence(view: View, rows: list[dict[str, Any]]) -> str | None:
     )
     sentence = f"of {seconds(total)} in all, {parts}."
     unexplained = sum(row["share_percent"] for row in rows if row["kind"] == "remainder")
-    sentence += f" No phase explains {format_share(unexplained)}." if unexplained > 3 else ""
+    sentence += f" {format_share(unexplained)} is outside every phase." if unexplained > 3 else ""
     largest, gain = stages[0]["phase"], format_ratio(stages[0]["gain_if_free"])
     sentence += (
         f" Next, speed up {largest}: if it were free, the whole would be {gain} times as fast."
@@ -76,8 +76,10 @@ def time_sentences(view: View) -> list[str]:
                 format_ratio(row[name])
                 for name in ("kernel_speedup", "overall_speedup", "amdahl_limit")
             )
+            where = view.label(row, view.group_axes)
             sentences.append(
-                f"Against {row['baseline']}, {row['candidate']} is {kernel} times as fast in {row['kernel_phases']} "
+                f"Against {row['baseline']}{where and f' at {where}'}, {row['candidate']} is {kernel} times as fast "
+                f"in {row['kernel_phases']} "
                 f"but {overall} times overall; Amdahl's limit is {limit}."
             )
     return sentences + ([] if view.about.paired else _grown(view, rows, best))
@@ -98,6 +100,12 @@ def _grown(view: View, rows: pd.DataFrame, best: int) -> list[str]:
     return [_prefixed(where, f"while the whole shrinks, {growth.idxmax()} grows: {times}.")]
 
 
+def _on_locks(region: Any) -> str:
+    is_locked = region["overhead_percent"] >= 5 and region["lock_s"] > region["sync_s"] / 3
+    share = format_share(100 * region["lock_s"] / region["sync_s"]) if is_locked else ""
+    return share and f" Of its waiting, {share} is for locks, critical sections or `ordered`."
+
+
 def region_sentences(view: View) -> list[str]:
     """For cells that are in no series of thread counts."""
     rows = view.tables["regions"]
@@ -107,7 +115,7 @@ def region_sentences(view: View) -> list[str]:
         _prefixed(
             view.label(row),
             f"threads wait longest in {row['location']}, which has {row['overhead_percent']:.1f}% overhead; "
-            f"perfect balance would gain {format_share(100 * (row['global_speedup'] - 1))}.",
+            f"perfect balance would gain {format_share(100 * (row['global_speedup'] - 1))}.{_on_locks(row)}",
         )
         for row in worst.to_dict("records")
     ]
@@ -126,7 +134,7 @@ def _main_region(view: View, rows: pd.DataFrame) -> str:
     sentence = (
         f" The main region, {main['location']}, has {main['overhead_percent']:.1f}% overhead,"
     )
-    sentence += f" and perfect balance would gain {gain}."
+    sentence += f" and perfect balance would gain {gain}.{_on_locks(main)}"
     if scaled["inflation_percent"] > max(10, 2 * scaled["imbalance_percent"]):
         growth = (
             f"its time grows {scaled['time_ratio']:.2g} times, and "
@@ -134,7 +142,7 @@ def _main_region(view: View, rows: pd.DataFrame) -> str:
             else ""
         )
         sentence += f" The loss lies elsewhere: {growth}its threads' work inflates,"
-        sentence += " as when they share memory bandwidth or caches."
+        sentence += " as when they share memory bandwidth or caches, or some get no work."
     return sentence
 
 

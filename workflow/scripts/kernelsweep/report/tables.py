@@ -151,6 +151,7 @@ def regions(view: View) -> Table:
         "wall_s",
         "sync_s",
         "wait_s",
+        "lock_s",
         "overhead_percent",
         "local_speedup",
         "global_speedup",

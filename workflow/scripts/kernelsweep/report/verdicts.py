@@ -62,6 +62,10 @@ def _unpaired(row: Any, view: View) -> str:
     if math.isnan(gain):
         return f"{candidate} and {baseline} have no ratio"
     runs = "one run each" if row["rounds"] == 1 else "unpaired runs"
+    if gain == 1:
+        return f"{candidate} and {baseline} have the same {row['metric']} ({runs})"
+    if candidate != row["candidate"] and "=" in candidate:
+        baseline = f"{axis_of(row['compare'])}={baseline}"
     if 0.9 < gain < 1.1:
         ahead = candidate if gain > 1 else baseline
         by = f"{abs(row['ratio'] - 1):.1%} in {row['metric']}"

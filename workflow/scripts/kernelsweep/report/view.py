@@ -46,13 +46,15 @@ class View:
     @functools.cached_property
     def varying(self) -> list[str]:
         """The axes that tell cells apart: not one that follows from the others, as a tied one does."""
-        found = [self.compare] if self.compare else []
-        combinations = self.cells[self.compare].nunique() if self.compare else 1
-        for axis in self.about.axes:
-            if (
-                axis != self.compare
-                and (more := len(self.cells[[*found, axis]].drop_duplicates())) > combinations
-            ):
+        groups = self.cells.groupby("_group")
+        shared = [
+            a for a in self.about.axes if a != self.compare and groups[a].nunique().max() <= 1
+        ]
+        found: list[str] = []
+        combinations = 1
+        for axis in dict.fromkeys(filter(None, (*shared, self.compare, *self.about.axes))):
+            more = len(self.cells[[*found, axis]].drop_duplicates())
+            if more > combinations or axis == self.compare:
                 found.append(axis)
                 combinations = more
         return [axis for axis in self.about.axes if axis in found]

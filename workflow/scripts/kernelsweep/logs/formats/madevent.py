@@ -43,6 +43,12 @@ def read(lines: Lines) -> Iterator[Run]:
                 hardware=machine,
             )
         elif mismatch := _MISMATCH.match(line):
+            if (
+                run
+            ):  # which of the two runs is wrong, or whether the tolerance is, the log cannot say
+                run.doubt = (
+                    f"{run.axes.get('backend', 'a run')} disagrees with Fortran (line {number})"
+                )
             yield from _finished(run)
             yield Run(
                 axes=(run.axes if run else {}) | {"size": "comparison"},

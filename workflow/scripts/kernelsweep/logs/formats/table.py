@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -22,9 +23,13 @@ _WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]|(.+?)(?:[ _]in)?[ _/]\s*(\w+)|(
 _NOT_AXES = {
     "", "run", "repeat", "repetition", "round", "trial", "sample", "note", "notes", "comment", "comments",
     "remark", "remarks", "unit", "source", "line", "resolution", "load", "gpu_clock_mhz",
+    "date", "timestamp", "status",
 }  # fmt: skip
 _WHOLE = re.compile(r"\d+([.,]0)?|[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+")
 _TOTALS = {"total", "sum", "mean", "average"}
+_FAILED = re.compile(
+    r"(?i)fail(ed|ure)?|error|crash(ed)?|time[d_ -]*out|oom|dnf|killed|cancell?ed|#.*[!?]"
+)
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 
 
@@ -100,7 +105,7 @@ def _labels(cells: list[str]) -> list[str]:
 
 
 def _rows(lines: Lines, delimiter: str, names: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Without blank rows, notes, totals and repeated headers."""
+    """Without blank rows, notes and repeated headers."""
     number = 0
 
     def texts() -> Iterator[str]:
@@ -119,15 +124,26 @@ def _rows(lines: Lines, delimiter: str, names: list[str]) -> Iterator[tuple[int,
         if any(cell.endswith("\n") and delimiter in cell for cell in row):
             raise Unreadable(f"a quote before line {number} is not closed")
         is_note = cells[0] and not any(cells[1:]) and any(names[1:])
-        is_total = cells[0].lower().rstrip(":") in _TOTALS and names[0] != "metric"
-        if not (is_note or is_total):
+        if not is_note:
             yield number, cells + [""] * (len(names) - len(cells))
 
 
 def _value(name: str, text: str, unit: str, line: int) -> Value:
     """A cell may have a unit of its own."""
-    own = not re.fullmatch(NUMBER, text) and re.fullmatch(rf"({NUMBER})\s*([^\W\d].*)", text)
+    own = re.fullmatch(rf"({NUMBER})\s*([^\W\d]\D*)", text)
     return quantity(name, own[1], own[2], line) if own else quantity(name, text, unit, line)
+
+
+def _sums_up(runs: list[Run]) -> bool:
+    """Whether the last row is the sum or the mean of the others, since a kernel may be named `sum` too."""
+    *above, last = runs
+    for total in last.values[:1]:
+        parts = [
+            value.number for run in above for value in run.values if value.metric == total.metric
+        ]
+        wholes = (sum(parts), sum(parts) / len(parts)) if len(parts) > 1 else ()
+        return any(math.isclose(total.number, whole, rel_tol=0.005) for whole in wholes)
+    return True
 
 
 def read(lines: Lines) -> Iterator[Run]:
@@ -167,8 +183,14 @@ def read(lines: Lines) -> Iterator[Run]:
         for column, (name, unit) in metrics.items():
             name, text = (is_long and row.get("metric")) or name, numbers[column][index]
             try:
-                if text.lower() not in _MISSING:
+                if _FAILED.fullmatch(text):
+                    run.failure = f"line {number} says {text!r}"
+                elif text.lower() not in _MISSING:
                     run.values.append(_value(name, text, unit or row.get("unit", ""), number))
             except Unreadable as error:
                 raise Unreadable(f"line {number}, column {titles[column]!r}: {error}") from None
+        if _FAILED.fullmatch(row.get("status", "")):
+            run.failure = f"line {number} says {row['status']!r}"
+        if cells[0].lower().rstrip(":") in _TOTALS and not is_long and _sums_up([*runs.values()]):
+            del runs[key]
     yield from runs.values()

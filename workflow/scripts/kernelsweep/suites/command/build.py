@@ -67,7 +67,11 @@ def build_in(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
                 "No such file" in line or "No rule to make" in line or "not found" in line
                 for line in lines
             )
-            hint = "\n(the build sees only the files under `sources`)" if missing else ""
+            hint = (
+                "\n(the build sees only the files under `sources`, or those of its `rev`)"
+                if missing
+                else ""
+            )
             sys.exit("\n".join(errors[:2] or lines[-3:]) + f"\nsee {folder / 'build.log'}{hint}")
     # Such a build, one with an absolute run path for example, does not survive a move.
     place = str(tree.resolve())

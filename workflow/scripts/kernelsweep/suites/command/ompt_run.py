@@ -19,7 +19,7 @@ from kernelsweep.measure.sample import Timings, print_timings
 from kernelsweep.suites.command import launch
 from kernelsweep.suites.command.ompt_build import TOOL
 
-_TIMES = ("wall_s", "fork_s", "wait_s", "sync_s")
+_TIMES = ("wall_s", "fork_s", "wait_s", "sync_s", "lock_s")
 
 
 def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Program:
@@ -57,7 +57,7 @@ def _names(module: str, offsets: list[int]) -> dict[int, tuple[str, str]]:
         place = os.path.basename(place.split(" (discriminator")[0])
         known = re.fullmatch(r"[^?]+:\d+", place)
         found[offset] = (
-            re.sub(r"\._omp_fn.*| \[clone .*", "", function),
+            re.sub(r"\._omp_fn.*| \[clone .*|^__\w+_MOD_", "", function),
             place if known else "unknown: compile with -g",
         )
     return found
@@ -82,7 +82,7 @@ def _reports(folder: Path) -> list[dict[str, Any]]:
                         "location": f"{named[2]}:{named[4]}",
                     }
                 continue
-            *fields, module = line.split(" ", 13)[1:]
+            *fields, module = line.split(" ", 14)[1:]
             site, offset, level, ancestor, by_program, is_league, requested, instances, *times = (
                 map(int, fields)
             )
@@ -135,7 +135,7 @@ def main(tool: str, runtime: str, shared_folder: str, *command: str) -> None:
         reports = _reports(Path(folder))
     if not reports:
         sys.exit(
-            "no parallel region was seen. Is the program built with -fopenmp, and linked dynamically?"
+            "no parallel region was seen. The program needs -fopenmp, dynamic linking, and a normal exit"
         )
     print_timings(
         Timings("", [{"wall": wall}], merge_ranks(reports, wall), timeline=reports[0]["timeline"])

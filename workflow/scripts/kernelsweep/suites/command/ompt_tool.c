@@ -18,6 +18,7 @@
 // From the OpenMP 5.0 specification, chapter 4, so that no omp-tools.h is needed.
 typedef union { uint64_t value; void* ptr; } Data;
 enum { PARALLEL_BEGIN = 3, PARALLEL_END = 4, TASK_SCHEDULE = 6, IMPLICIT_TASK = 7, SYNC_WAIT = 16, SYNC = 23 };
+enum { MUTEX_ACQUIRE = 26, MUTEX_ACQUIRED = 27, TASKGROUP = 6 };
 enum { SCOPE_BEGIN = 1, TASK_INITIAL = 1, INVOKER_PROGRAM = 1, LEAGUE = 0x40000000 };
 
 enum { MOST_SITES = 16384, MOST_SHARED = 256, TIMELINE_INSTANCES = 1000 };
@@ -28,13 +29,14 @@ typedef struct {
 typedef struct Slot {
   _Alignas(128) int64_t start;
   Span sync, wait;
+  int64_t lock;
   int level, thread, in_task;
 } Slot;
 typedef struct {
   const void* address;
   const char* source;  // Clang's ";file;function;line;column;;"
   int level, ancestor, flags, requested;
-  int64_t instances, wall, fork, wait, sync;  // ns; the last three averaged over threads
+  int64_t instances, wall, fork, wait, sync, lock;  // ns; the last four averaged over threads
 } Site;
 typedef struct {
   Site site;
@@ -48,6 +50,7 @@ static int64_t* timeline[TIMELINE_INSTANCES];  // each: site, threads, fork, joi
 static int recorded;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread Slot* current;
+static __thread int64_t asked_for_lock;
 static __thread const void* outlined;
 static __thread const char* outlined_source;
 
@@ -124,13 +127,24 @@ static void mark(Span* span, int begins) {
   span->since = begins ? time : 0;
 }
 
-// With no region, it is the late end of a last barrier, and its slot is gone.
+// With no region, it is the late end of a last barrier, and its slot is gone. A taskgroup spans its
+// whole body, so only its waiting counts.
 static void on_sync(int kind, int endpoint, Data* region, Data* task, const void* address) {
-  if (region && task->ptr) mark(&((Slot*)task->ptr)->sync, endpoint == SCOPE_BEGIN);
+  if (region && task->ptr && kind != TASKGROUP) mark(&((Slot*)task->ptr)->sync, endpoint == SCOPE_BEGIN);
 }
 
 static void on_wait(int kind, int endpoint, Data* region, Data* task, const void* address) {
-  if (region && task->ptr) mark(&((Slot*)task->ptr)->wait, endpoint == SCOPE_BEGIN);
+  Slot* slot = region ? task->ptr : NULL;
+  if (slot && kind == TASKGROUP && endpoint == SCOPE_BEGIN) mark(&slot->sync, 1);
+  if (slot) mark(&slot->wait, endpoint == SCOPE_BEGIN);
+  if (slot && kind == TASKGROUP && endpoint != SCOPE_BEGIN) mark(&slot->sync, 0);
+}
+
+// Locks, critical sections and `ordered`.
+static void on_acquire(void) { asked_for_lock = now(); }
+
+static void on_acquired(void) {
+  if (current && !current->sync.since) current->lock += now() - asked_for_lock;
 }
 
 // A thread that runs tasks at a barrier is working, not waiting.
@@ -156,20 +170,20 @@ static void on_parallel_end(Data* region, Data* task, int flags, const void* add
   Instance* instance = region->ptr;
   if (!instance) return;
   int threads = 0;
-  int64_t last = 0, fork = 0, wait = 0, sync = 0;
+  int64_t last = 0, fork = 0, wait = 0, sync = 0, locked = 0;
   for (; threads < instance->site.requested && instance->slots[threads].start; ++threads)
     if (instance->slots[threads].wait.since > last) last = instance->slots[threads].wait.since;
   for (Slot* slot = instance->slots; slot < instance->slots + threads; ++slot) {
-    fork += slot->start - instance->forked;
-    wait += slot->wait.total + (slot->wait.since ? last - slot->wait.since : 0);
-    sync += slot->sync.total + (slot->sync.since ? joined - slot->sync.since : 0);
+    fork += slot->start - instance->forked, locked += slot->lock;
+    wait += slot->lock + slot->wait.total + (slot->wait.since ? last - slot->wait.since : 0);
+    sync += slot->lock + slot->sync.total + (slot->sync.since ? joined - slot->sync.since : 0);
   }
 
   pthread_mutex_lock(&lock);
   Site* site = site_of(&instance->site);
   ++site->instances, site->wall += joined - instance->forked;
   if (instance->site.requested > site->requested) site->requested = instance->site.requested;
-  if (threads) site->fork += fork / threads, site->wait += wait / threads, site->sync += sync / threads;
+  if (threads) site->fork += fork / threads, site->wait += wait / threads, site->sync += sync / threads, site->lock += locked / threads;
   if (!site->level && recorded < TIMELINE_INSTANCES) {
     int64_t* row = timeline[recorded++] = malloc((4 + 2 * threads) * sizeof(int64_t));
     row[0] = site - sites, row[1] = threads, row[2] = instance->forked, row[3] = joined;
@@ -190,6 +204,8 @@ static int initialize(void* (*lookup)(const char*), int device, Data* data) {
   set_callback(SYNC, on_sync);
   set_callback(SYNC_WAIT, on_wait);
   set_callback(TASK_SCHEDULE, on_task_schedule);
+  set_callback(MUTEX_ACQUIRE, on_acquire);
+  set_callback(MUTEX_ACQUIRED, on_acquired);
   return 1;
 }
 
@@ -203,9 +219,9 @@ static void finalize(Data* data) {
     Dl_info info;
     struct link_map* module;
     if (!s->instances || !s->address || !dladdr1(s->address, &info, (void**)&module, RTLD_DL_LINKMAP)) continue;
-    fprintf(out, "site %ld %ld %d %d %d %d %d %ld %ld %ld %ld %ld %s\n", s - sites, (long)s->address - module->l_addr,
+    fprintf(out, "site %ld %ld %d %d %d %d %d %ld %ld %ld %ld %ld %ld %s\n", s - sites, (long)s->address - module->l_addr,
             s->level, s->ancestor, !!(s->flags & INVOKER_PROGRAM), !!(s->flags & LEAGUE), s->requested,
-            s->instances, s->wall, s->fork, s->wait, s->sync, *module->l_name ? module->l_name : program);
+            s->instances, s->wall, s->fork, s->wait, s->sync, s->lock, *module->l_name ? module->l_name : program);
     fprintf(out, "source %ld %s\n", s - sites, s->source);
   }
   for (int i = 0; i < recorded; ++i) {

@@ -30,6 +30,17 @@ def _real_array(name: str, values: ArrayLike) -> np.ndarray:
     return array
 
 
+def _check_convention(event: np.ndarray, masses: tuple[float, ...]) -> None:
+    """Of one event only, which shows a wrong order or a wrong mass, and costs next to nothing."""
+    allowed = 1e-3 * np.abs(event).max()
+    energies = np.sqrt(np.square(event[:, 1:]).sum(1) + np.square(masses))
+    missing = event[:2].sum(0) - event[2:].sum(0)
+    if np.abs(event[:, 0] - energies).max() > allowed or np.abs(missing).max() > allowed:
+        raise ValueError(
+            f"momenta must be (E, px, py, pz) in GeV, conserved, with the masses {masses}; the first event's are not"
+        )
+
+
 def matrix_element(
     process: str,
     momenta: ArrayLike,
@@ -60,6 +71,8 @@ def matrix_element(
     if not 0 <= top_width < np.inf:
         raise ValueError(f"top_width must be zero or more, not {top_width}")
     kernel = _kernel(str(parsed), backend.lower(), choice("precision", precision, PRECISIONS))
+    if len(events):
+        _check_convention(events[0].astype(float), parsed.masses)
     parameters, results = np.array(model.parameters(top_width)), np.empty(len(events))
     for start in range(0, len(events), EVENTS_PER_CALL):
         part = slice(start, start + EVENTS_PER_CALL)

@@ -37,7 +37,7 @@ def _sorter(variant: str, backend: str, kind: np.dtype) -> Sorter:
         raise TypeError(f"keys must be one of {', '.join(DTYPES)}, not {kind.name}")
     backend, variant = (
         choice("backend", backend, BACKENDS),
-        choice("variant", variant, CPU_VARIANTS + CUDA_VARIANTS),
+        choice("variant", variant, list(dict.fromkeys(CPU_VARIANTS + CUDA_VARIANTS))),
     )
     builder = builder_of(variant, backend)
     available(backend)
