@@ -46,6 +46,8 @@ class View:
     @functools.cached_property
     def varying(self) -> list[str]:
         """The axes that tell cells apart: not one that follows from the others, as a tied one does."""
+        if not (self.about.paired or self.compare):  # logs that have little in common
+            return [axis for axis in self.about.axes if self.cells[axis].nunique() > 1]
         groups = self.cells.groupby("_group")
         shared = [
             a for a in self.about.axes if a != self.compare and groups[a].nunique().max() <= 1

@@ -100,6 +100,7 @@ void __kmpc_fork_call(Where* where, int count, void* body, ...) {
   for (int i = 0; i < count; ++i) shared[i] = va_arg(given, void*);
   va_end(given);
   outlined = body, outlined_source = where ? where->source : NULL;
+  if (count <= 16) return next(where, count, body, SIXTEEN(shared, 0));
   next(where, count, body, SIXTY_FOUR(shared, 0), SIXTY_FOUR(shared, 64), SIXTY_FOUR(shared, 128), SIXTY_FOUR(shared, 192));
 }
 
