@@ -182,6 +182,15 @@ def test_what_fuzzing_found(read, name, old, new):
     assert view.measured["rounds"].tolist() == [1] * len(log.runs)
 
 
+def test_a_spreadsheets_last_number_is_never_taken_for_whole_when_cut(read):
+    whole = "v,time (s)\na,10.25\nb,11.50\nc,12.75"
+    last = read(whole).runs[-1]
+    assert (last.values[0].number, last.doubt, last.failure) == (12.75, None, None)
+    for missing in range(1, 5):
+        assert "may be cut short" in read(whole[:-missing]).runs[-1].failure
+    assert "may be cut short" in read("v,time (s)\na,1200\nb,95").runs[-1].doubt
+
+
 def test_a_lab_spreadsheet(read):
     runs = read(
         "name,date,time_s,status\nparse,1/2,1:02.5,ok\nsum,1/3,7,ok\nb,1/3,1,FAILED\nc,1/4,timeout,\n"

@@ -23,6 +23,8 @@ def print_logs(paths: list[str]) -> bool:
         for run in (run for run in log.runs if run.failure):
             where = ", ".join(f"{axis}={value}" for axis, value in run.axes.items())
             print(f"Failed run in {log.path} ({where}): {run.failure}.", file=sys.stderr)
+        for doubt in (run.doubt for run in log.runs if run.doubt and not run.failure):
+            print(f"Doubtful run in {log.path}: {doubt}.", file=sys.stderr)
     for warning in warnings:
         print(warning.replace(" into logs", ""), file=sys.stderr)
     return not warnings

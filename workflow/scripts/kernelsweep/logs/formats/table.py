@@ -134,6 +134,20 @@ def _value(name: str, text: str, unit: str, line: int) -> Value:
     return quantity(name, own[1], own[2], line) if own else quantity(name, text, unit, line)
 
 
+def _weigh_open_end(run: Run, column: list[str], line: int) -> None:
+    """Many whole files lack their last line end, so the other rows' decimals must say if this one is cut."""
+    *others, last = (len(cell.partition(".")[2]) for cell in column if cell)
+    message = (
+        f"line {line} has no line end, so its last number may be cut short; add one if it is whole"
+    )
+    if (len(others) > 1 and last < min(others) == max(others)) or column[-1].endswith(
+        tuple(".eE+-")
+    ):
+        run.failure = message
+    elif not (last and set(others) == {last}):
+        run.doubt = message
+
+
 def _sums_up(runs: list[Run]) -> bool:
     """Whether the last row is the sum or the mean of the others, since a kernel may be named `sum` too."""
     *above, last = runs
@@ -147,7 +161,15 @@ def _sums_up(runs: list[Run]) -> bool:
 
 
 def read(lines: Lines) -> Iterator[Run]:
-    rest = ((number, line.removesuffix(CUT)) for number, line in lines)
+    open_line = 0  # the last one, if it has no line end
+
+    def unmarked() -> Iterator[tuple[int, str]]:
+        nonlocal open_line
+        for number, line in lines:
+            open_line = number if line.endswith(CUT) else 0
+            yield number, line.removesuffix(CUT)
+
+    rest = unmarked()
     first_lines = (line for _, line in itertools.islice(rest, MOST_TITLE_LINES))
     found = next(
         filter(
@@ -180,7 +202,9 @@ def read(lines: Lines) -> Iterator[Run]:
         axes = {name: column[index] for name, column in labels.items() if column[index]}
         key = (*axes.items(), row["round"]) if is_long and "round" in row else number
         run = runs.setdefault(key, Run(axes=axes))
-        for column, (name, unit) in metrics.items():
+        if number == open_line and (last := max(i for i, c in enumerate(cells) if c)) in metrics:
+            _weigh_open_end(run, numbers[last], number)
+        for column, (name, unit) in metrics.items() if not run.failure else ():
             name, text = (is_long and row.get("metric")) or name, numbers[column][index]
             try:
                 if _FAILED.fullmatch(text):
