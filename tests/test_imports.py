@@ -26,7 +26,10 @@ from project import REPOSITORY, SHARED
 FIXTURES = {path.stem: path for path in sorted((REPOSITORY / "tests/logs").iterdir())}
 LOGS = SHARED / "logs"
 EXPECTED = json.loads((LOGS / "expected.json").read_text()) if LOGS.exists() else {}
-NOT_IMPORTED = ("bitonic/job_submissions.txt", "maqao/global_metrics.csv")
+NOT_IMPORTED = {
+    "bitonic/job_submissions.txt": "no reader knows",
+    "maqao/global_metrics.csv": "is not a number",
+}
 shared = pytest.mark.skipif(not LOGS.exists(), reason="needs ../shared")
 
 
@@ -336,7 +339,7 @@ def test_real_logs(name):
         )
     log, expected = read_log(LOGS / name, rules), EXPECTED[name]
     if name in NOT_IMPORTED:
-        assert log.problem and not log.runs
+        assert NOT_IMPORTED[name] in log.problem and not log.runs
         return
     without_numbers = name.startswith("ncu/text_") and "heat" not in name
     assert (

@@ -50,7 +50,7 @@ def test_init_and_run(tmp_path, origin):
     assert "Kept config/config.yaml" in call(kernelsweep, "init", folder=campaign)
     (campaign / "numpy.py").write_text("raise SystemExit('a file of the user was imported')")
     assert "2 ok, 0 failed" in call(kernelsweep, "run", folder=campaign)
-    assert (campaign / "results/report.html").read_text().count("<section") == 2
+    assert (campaign / "results/report.html").read_text().count('<img alt="The headline') == 2
 
 
 def test_the_lock_names_only_public_hosts():

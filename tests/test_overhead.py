@@ -1,6 +1,10 @@
 """Parallel regions: structure on real runs, arithmetic on fixed timestamps."""
 
+import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -51,6 +55,27 @@ def test_the_workloads_in_a_campaign(project):
         assert row["parallelism"] == row["threads"]
     assert len(project.table("timeline", workload="fork-join")) == layout.TIMELINE_INSTANCES
     assert (project.folder / "results/figures/a.timeline.pdf").exists()
+
+
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
+def test_a_run_has_consistent_regions_on_either_threading_layer(built, layer):
+    builds = {"kernel": str(built("overhead.build", "native", workload="imbalance"))}
+    options = {"workload": "imbalance", "threads": 3, "ranks": 1}
+    options |= {"scaling": "strong", "schedule": "static", "pinning": "false"}
+    environment = {"KERNELSWEEP_SEED": "1", "KERNELSWEEP_ROUND": "0"}
+    environment |= {"NUMBA_NUM_THREADS": "3", "NUMBA_THREADING_LAYER": layer}
+    sampler = ["kernelsweep.measure", "kernelsweep.suites.overhead.sample"]
+    output = subprocess.check_output(
+        [sys.executable, "-m", *sampler, json.dumps(builds), json.dumps(options)],
+        cwd=REPOSITORY / "workflow/scripts",
+        env=os.environ | environment,
+    )
+    printed = json.loads(output)
+    assert [region["region"] for region in printed["regions"]] == ["balanced", "skewed"]
+    for region in printed["regions"]:
+        assert 0 < region["wait_s"] <= region["sync_s"] < region["wall_s"]
+        assert region["instances"] == 20
+    assert sum(region["wall_s"] for region in printed["regions"]) <= printed["repeats"][0]["wall"]
 
 
 def test_sums_from_fixed_timestamps():

@@ -41,7 +41,7 @@ def test_the_three_commands_and_the_tables(project):
         "True",
     )
     assert float(compared["low"]) <= float(compared["ratio"]) <= float(compared["high"])
-    assert {row["region"] for row in project.table("regions")} == {"balanced", "skewed"}
+    assert sorted(row["region"] for row in project.table("regions")) == ["balanced", "skewed"]
     assert all(float(row["compile_s"]) > 0 for row in project.table("builds"))
 
     first = {row["metric"]: float(row["value"]) for row in project.table("samples", round="0")}

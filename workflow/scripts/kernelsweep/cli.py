@@ -49,18 +49,22 @@ def parse(files: tuple[str, ...]) -> None:
     sys.exit(0 if print_logs(list(files)) else 1)
 
 
+def _require_yaml(path: Path) -> None:
+    """Snakemake reads the file before we do, and would not say on which line it is wrong."""
+    from kernelsweep.campaign.config import ConfigError, read_yaml  # slow to import
+
+    try:
+        read_yaml(path)
+    except ConfigError as error:
+        sys.exit(f"Configuration error in {error}")
+
+
 @main.command(context_settings={"ignore_unknown_options": True})
 @click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
 def run(snakemake_options: tuple[str, ...]) -> None:
     """Run the campaign in the current folder. Options go to Snakemake."""
-    from kernelsweep.campaign.config import ConfigError, read_yaml  # slow to import
-
-    # Snakemake reads the file first, and would not say on which line it is wrong.
     for option, path in itertools.pairwise(snakemake_options):
-        try:
-            if option in ("--configfile", "--configfiles"):
-                read_yaml(Path(path))
-        except ConfigError as error:
-            sys.exit(f"Configuration error in {error}")
+        if option in ("--configfile", "--configfiles"):
+            _require_yaml(Path(path))
     snakemake = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(PROJECT / "Snakefile")]
     os.execv(sys.executable, [*snakemake, *snakemake_options])

@@ -18,6 +18,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def prefixed(where: str, sentence: str) -> str:
+    return f"{where}: {sentence}" if where else sentence
+
+
 def format_duration(seconds: float) -> str:
     return (
         f"{seconds:.0f} s"

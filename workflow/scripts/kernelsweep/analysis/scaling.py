@@ -26,11 +26,11 @@ COLUMNS = (
     "efficiency_percent",
     *LOSSES,
 )
-_COUNTS = ("ranks", "threads")
+COUNTS = ("ranks", "threads")
 
 
 def _workers(cell: CellValues) -> int | None:
-    counts = [str(cell.axes.get(axis, 1)) for axis in _COUNTS]
+    counts = [str(cell.axes.get(axis, 1)) for axis in COUNTS]
     return (
         int(counts[0]) * int(counts[1])
         if all(count.isdecimal() and int(count) for count in counts)
@@ -72,7 +72,7 @@ def scaling_rows(
     series = defaultdict(list)
     for cell in cells:
         if cell.rounds and not cell.is_control and _workers(cell):
-            series[tuple((a, v) for a, v in cell.axes.items() if a not in _COUNTS)].append(cell)
+            series[tuple((a, v) for a, v in cell.axes.items() if a not in COUNTS)].append(cell)
     for number, members in enumerate(series.values()):
         members.sort(key=lambda cell: _workers(cell) or 0)
         fewest, most = _workers(members[0]) or 1, _workers(members[-1])

@@ -111,24 +111,15 @@ class _Aggregator:
         for cells in across_platforms.values():
             for comparison in unpaired([cell for cell in cells if not cell.is_control]):
                 self._add_comparison("platform", comparison, None)
-        metrics = (
-            list({m.name: m for cell in reversed(measured) for m in cell.metrics}.values())
-            if measured
-            else []
-        )
-        order = {
-            name: i
-            for i, name in enumerate(
-                dict.fromkeys(m.name for cell in measured for m in cell.metrics)
-            )
-        }
-        metrics.sort(key=lambda metric: order[metric.name])
+        metrics: dict[str, Metric] = {}
+        for cell in measured:
+            metrics |= {m.name: m for m in cell.metrics if m.name not in metrics}
         shown = replace(
             about,
             axes=list(map(_column, about.axes)),
             compare=about.compare and _column(about.compare),
         )
-        return shown, [*metrics, *phases.remainder_metrics(metrics)]
+        return shown, [*metrics.values(), *phases.remainder_metrics(list(metrics.values()))]
 
     def _add_group(self, about: About, group: GroupResults) -> list[CellValues]:
         machine = describe(group.machine) if group.machine else {}

@@ -42,9 +42,7 @@ def find_backlog(plan: Plan, remeasured: set[str], may_write: bool) -> Backlog:
             attempt = attempts.latest(job.request, job.reading)
             if benchmark.about.name in remeasured or _needs_measuring(attempt, job.request):
                 jobs.append(job)
-            counted.append(
-                attempt and ParsedAttempt(attempt.path, {}, [])
-            )  # its values are not needed again
+            counted.append(attempt.path if attempt else None)
     is_current = False
     with contextlib.suppress(OSError, ValueError):
         is_current = read_json(OUTCOME)["state"] == state_of(plan, attempts, counted)

@@ -42,6 +42,10 @@ def _identity(run: Run) -> tuple[Any, ...]:
     return (*sorted(run.axes.items()), *sorted(run.hardware.items()))
 
 
+def _device(run: Run) -> str:
+    return " + ".join(filter(None, run.hardware.values()))
+
+
 def _labelled(logs: list[LogFile], pools: bool) -> Iterator[tuple[str, Run, dict[str, str]]]:
     """Runs of different files or devices stay apart, under an axis that says so."""
     files = defaultdict(set)
@@ -49,18 +53,13 @@ def _labelled(logs: list[LogFile], pools: bool) -> Iterator[tuple[str, Run, dict
         for run in log.runs:
             files[_identity(run)].add(log.path)
     by_file = not pools and any(len(paths) > 1 for paths in files.values())
-    devices = {
-        " + ".join(filter(None, run.hardware.values()))
-        for log in logs
-        for run in log.runs
-        if run.hardware
-    }
+    devices = {_device(run) for log in logs for run in log.runs if run.hardware}
     common = os.path.commonpath([os.path.dirname(os.path.abspath(log.path)) for log in logs])
     for log in logs:
         for run in log.runs:
             axes = dict(run.axes)
             if len(devices) > 1 and not by_file:
-                axes["device"] = " + ".join(filter(None, run.hardware.values()))
+                axes["device"] = _device(run)
             if by_file or (not axes and len(logs) > 1):
                 axes["file"] = os.path.relpath(log.path, common)
             yield log.path, run, axes
@@ -71,10 +70,10 @@ def _cells(logs: list[LogFile], pools: bool) -> list[CellValues]:
     latest: dict[Any, CellValues] = {}
     for path, run, axes in _labelled(logs, pools):
         where = (*sorted(axes.items()), *run.hardware.values())
-        if not (run.values or run.failure or run.skipped) and where in latest:  # only aggregates
-            latest[where].extras += [(path, value) for value in run.extras]
-            continue
-        if not (run.values or run.failure or run.skipped):
+        if not (run.values or run.failure or run.skipped):  # only aggregates
+            if where in latest:
+                latest[where].extras += [(path, value) for value in run.extras]
+                continue
             run.values, run.extras = run.extras[:1], run.extras[1:]
         key = (
             where,

@@ -23,6 +23,7 @@ class Plan:
     code_key: str  # of the whole package
     parser_key: str
     invocation: str  # the command that runs this campaign
+    on_cluster: bool
     # By request key, for the jobs of this run:
     receipts: dict[str, str] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)  # why one left no receipt
@@ -33,17 +34,18 @@ class Parsed:
     benchmarks: list[BenchmarkResults]
     warnings: list[str]
     invocation: str
+    on_cluster: bool
     state: str
 
 
-def state_of(plan: Plan, attempts: Attempts, counted: list[ParsedAttempt | None]) -> str:
+def state_of(plan: Plan, attempts: Attempts, counted: list[Path | None]) -> str:
     """A digest of all that the tables and the report are made from."""
     planned = [
         (repr(b.about), repr(b.reading), [(repr(g.cells), repr(g.machine)) for g in b.groups])
         for b in plan.benchmarks
     ]
     stored = [str(path) for b in plan.benchmarks for path in attempts.stored(b.about.name)]
-    sources = [attempt and str(attempt.path) for attempt in counted]
+    sources = [path and str(path) for path in counted]
     return digest(planned, repr(plan.imports), plan.code_key, plan.invocation, sources, stored)
 
 
@@ -58,7 +60,7 @@ class _Parser:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self.attempts = Attempts(plan.parser_key)
-        self.counted: list[ParsedAttempt | None] = []
+        self.counted: list[Path | None] = []
         self.warnings: list[str] = []
 
     def _outcome(self, job: Job) -> tuple[ParsedAttempt | None, list[CellValues]]:
@@ -68,7 +70,7 @@ class _Parser:
             attempt = self.attempts.latest(job.request, job.reading)
         elif Path(receipt).exists():
             attempt = self.attempts.parse(Path(read_json(receipt)["attempt"]), job.reading)
-        self.counted.append(attempt)
+        self.counted.append(attempt.path if attempt else None)
         reason = self._plan.failures.get(key, "it has not been measured yet")
         return attempt, attempt.cells_for(wanted) if attempt else [
             CellValues(axes, reason) for axes in wanted
@@ -116,7 +118,11 @@ def parse(plan: Plan) -> Parsed:
     for source in plan.imports:
         benchmarks += imported(source, read_changed(source, plan.parser_key), warnings)
     return Parsed(
-        benchmarks, warnings, plan.invocation, state_of(plan, parser.attempts, parser.counted)
+        benchmarks,
+        warnings,
+        plan.invocation,
+        plan.on_cluster,
+        state_of(plan, parser.attempts, parser.counted),
     )
 
 

@@ -1,6 +1,7 @@
 """Which probes a run needs, and which of them a cluster has already answered."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -86,9 +87,7 @@ def _able_to_run_anything(machine: Machine) -> Machine:
         "driver": "",
         "bus_id": "",
     }
-    features = machine.hardware.cpu_features.replace(",-", ",+").replace(
-        "-", "+", machine.hardware.cpu_features.startswith("-")
-    )
+    features = re.sub("(^|,)-", r"\1+", machine.hardware.cpu_features)
     fields["hardware"] |= {
         "cpu": "unknown",
         "cpu_features": features,

@@ -8,7 +8,7 @@ from typing import Any
 
 from snakemake.logging import logger
 
-from kernelsweep.wording import format_duration
+from kernelsweep.wording import format_duration, printable
 
 _SUBMITTED = re.compile(r"Job (\d+) has been submitted with SLURM jobid (\d+)")
 _OPENING = ("Assuming unrestricted", "host: ", "Building DAG", "SLURM run ID")
@@ -30,9 +30,9 @@ class Progress(logging.Filter):
         self,
         request_of: Callable[[str], dict[str, Any] | None],
         is_quiet: bool,
-        on_failure: Callable[[str], None],
+        on_failure: Callable[[str, str], None],
     ) -> None:
-        """`request_of` and `on_failure` take a job's path."""
+        """`request_of` and `on_failure` take a job's path; the latter also Snakemake's own words."""
         super().__init__()
         self._request_of, self._is_quiet, self._on_failure = request_of, is_quiet, on_failure
         self._paths: dict[int, str] = {}
@@ -40,7 +40,6 @@ class Progress(logging.Filter):
         self._left_s = 0.0
         self._total = 0
         self.slurm_jobs: dict[str, str] = {}
-        self.errors: dict[str, str] = {}  # Snakemake's own words, by path
         self.is_wanted = True
         self.is_active = False  # until it is known that jobs will run, and not --lint or the like
         for handler in logger.handlers:
@@ -55,7 +54,7 @@ class Progress(logging.Filter):
 
     def say(self, text: str) -> None:
         if not self._is_quiet:
-            print("".join(c if c.isprintable() else " " for c in text), file=sys.stderr, flush=True)
+            print(printable(text), file=sys.stderr, flush=True)
 
     def _start(self, record: Any) -> None:
         self._paths[record.jobid] = path = (
@@ -80,8 +79,7 @@ class Progress(logging.Filter):
         if event == "job_info" and self.is_active:
             self._start(record)
         elif event == "job_error" and (path := self._paths.get(record.jobid)) is not None:
-            self.errors[path] = str(getattr(record, "rule_msg", None) or text)
-            self._on_failure(path)
+            self._on_failure(path, str(getattr(record, "rule_msg", None) or text))
         elif submitted := _SUBMITTED.match(text):
             self.slurm_jobs[self._paths.get(int(submitted[1]), "")] = submitted[2]
         if not self.is_active:

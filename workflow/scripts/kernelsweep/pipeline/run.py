@@ -147,28 +147,25 @@ class Run:
     def _planned(self) -> tuple[Plan, Backlog]:
         planner = Planner(self._code, self._platforms, self._probes.of)
         keys = self._code.folder_key(), digest(*map(self._code.folder_key, _PARSING_CODE))
-        invocation = self._settings.invocation(on_cluster=self._platforms is not None)
+        on_cluster = self._platforms is not None
         plan = Plan(
             list(map(planner.plan, self._benchmarks)),
             self._configuration.imports,
             *keys,
-            invocation,
+            self._settings.invocation(on_cluster),
+            on_cluster,
         )
         again = {b.name for b in self._benchmarks if b.remeasure or self._settings.forces_measuring}
         with _clear_errors():
             backlog = find_backlog(plan, again, may_write=self._is_prepared)
-        if self._shows_cluster_results and (self._probes.guessed or backlog.jobs):
+        if self._shows_cluster_results:
             backlog = self._without_measuring(backlog)
         requests = job_requests(backlog.jobs, planner.builds, self._id)
         self._submit(requests)
         plan.receipts.update(
             {r["key"]: f"{path}.receipt" for path, r in requests.items() if "key" in r}
         )
-        if (
-            self._platforms is not None
-            and not self._settings.runs_jobs
-            and not self._settings.only_describes
-        ):
+        if on_cluster and not self._settings.runs_jobs and not self._settings.only_describes:
             bound = (
                 " That is an upper bound, as the nodes are not probed yet." * self._probes.guessed
             )
@@ -205,9 +202,9 @@ class Run:
         path = pattern.format_map(dict(wildcards.items()))
         return self._requests.get(path) or read_json(f"{path}.request")
 
-    def _note_failure(self, path: str) -> None:
+    def _note_failure(self, path: str, snakemakes_words: str) -> None:
         cause = outcome.cause_of_failure(
-            path, self._progress.slurm_jobs.get(path), self._progress.errors[path]
+            path, self._progress.slurm_jobs.get(path), snakemakes_words
         )
         self._failures[path] = cause
         self._progress.say(

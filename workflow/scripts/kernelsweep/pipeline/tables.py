@@ -11,12 +11,11 @@ from kernelsweep.layout import OUTCOME
 
 def main(parsed_file: str, tables_file: str) -> None:
     parsed = pickle.loads(Path(parsed_file).read_bytes())
-    on_cluster = "--profile" in parsed.invocation
     write_json(
         OUTCOME,
         {
             "state": None,
-            "on_cluster": on_cluster,
+            "on_cluster": parsed.on_cluster,
             "summary": "The report is not finished.",
             "failed": True,
         },

@@ -4,17 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis.scaling import LOSSES, PROGRAM
+from kernelsweep.analysis.scaling import COUNTS, LOSSES, PROGRAM
 from kernelsweep.report.numbers import format_quantity, format_ratio, format_share
 from kernelsweep.report.view import View
+from kernelsweep.wording import prefixed
 
 MAX_STAGES = 4
 MAX_SERIES = 4
 _LOSS_NAMES = dict(zip(LOSSES, ("imbalance", "the serial part", "work inflation"), strict=True))
-
-
-def _prefixed(where: str, sentence: str) -> str:
-    return f"{where}: {sentence}" if where else sentence
 
 
 def breakdown_sentence(view: View, rows: list[dict[str, Any]]) -> str | None:
@@ -46,7 +43,7 @@ def breakdown_sentence(view: View, rows: list[dict[str, Any]]) -> str | None:
     if kernel and len(outside) > 1 and stages[0]["kernel"] and outside[0]["share_percent"] >= 5:
         share = format_share(100 * outside[0]["seconds"] / kernel["seconds"])
         sentence += f" The largest stage outside the kernel is {outside[0]['phase']}, at {share} of the kernel's time."
-    return _prefixed(view.label(total), sentence)
+    return prefixed(view.label(total), sentence)
 
 
 def breakdown_sentences(view: View, cells: Any) -> list[str]:
@@ -97,7 +94,7 @@ def _grown(view: View, rows: pd.DataFrame, best: int) -> list[str]:
         for row in stages.loc[[growth.idxmax()]].head(8).to_dict("records")
     )
     where = view.label(view.cells.loc[best], view.group_axes)
-    return [_prefixed(where, f"while the whole shrinks, {growth.idxmax()} grows: {times}.")]
+    return [prefixed(where, f"while the whole shrinks, {growth.idxmax()} grows: {times}.")]
 
 
 def _on_locks(region: Any) -> str:
@@ -112,7 +109,7 @@ def region_sentences(view: View) -> list[str]:
     rows = rows[(rows["level"] == 0) & (rows["overhead_percent"] >= 0.5)]
     worst = rows.loc[rows.groupby("_cell")["sync_s"].idxmax()].head(MAX_SERIES)
     return [
-        _prefixed(
+        prefixed(
             view.label(row),
             f"threads wait longest in {row['location']}, which has {row['overhead_percent']:.1f}% overhead; "
             f"perfect balance would gain {format_share(100 * (row['global_speedup'] - 1))}.{_on_locks(row)}",
@@ -151,7 +148,7 @@ def scaling_sentences(view: View) -> list[str]:
     for _, series in list(view.tables["scaling"].groupby("series"))[:MAX_SERIES]:
         rows = series[series["_cell"] == series.loc[series["workers"].idxmax(), "_cell"]]
         whole = rows[rows["address"] == PROGRAM].iloc[0]
-        at = "x".join(whole[axis] for axis in ("ranks", "threads") if axis in view.about.axes)
+        at = "x".join(whole[axis] for axis in COUNTS if axis in view.about.axes)
         at += (
             " (ranks x threads)"
             if "x" in at
@@ -166,8 +163,6 @@ def scaling_sentences(view: View) -> list[str]:
         ]
         sentence = f"at {at}, {whole['kind']} scaling is {format_share(whole['efficiency_percent'])} efficient"
         sentence += f"; the rest goes to {', '.join(lost)}." if lost else "."
-        where = view.label(
-            whole, [axis for axis in view.varying if axis not in ("ranks", "threads")]
-        )
-        sentences.append(_prefixed(where, sentence + _main_region(view, rows)))
+        where = view.label(whole, view.series_axes)
+        sentences.append(prefixed(where, sentence + _main_region(view, rows)))
     return sentences

@@ -7,6 +7,7 @@ from kernelsweep.files import atomic
 from kernelsweep.layout import REPORT, SUMMARY
 from kernelsweep.report.findings import Found
 from kernelsweep.report.view import hardware_name
+from kernelsweep.wording import printable
 
 MAX_LISTED = 10
 
@@ -14,10 +15,6 @@ MAX_LISTED = 10
 def _some(lines: list[str]) -> list[str]:
     more = len(lines) - MAX_LISTED
     return lines[:MAX_LISTED] + [f"… and {more:,} more, in the report."] * (more > 0)
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def totals(tables: Tables) -> str:
@@ -40,11 +37,11 @@ def terminal_summary(tables: Tables, found: Found, failures: list[str]) -> str:
     lines += _some(tables.warnings) + _some(failures)
     if any("[fail_on: " not in failure for failure in failures):
         lines.append("The next run retries the groups with a failed cell.")
-    return "\n".join(map(_printable, [*lines, f"{totals(tables)} Report: {REPORT}"]))
+    return "\n".join(map(printable, [*lines, f"{totals(tables)} Report: {REPORT}"]))
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|~$&@#])", r"\\\1", _printable(text))
+    return re.sub(r"([\\`*_\[\]<>|~$&@#])", r"\\\1", printable(text))
 
 
 def write_markdown(tables: Tables, found: Found, failures: list[str]) -> None:

@@ -11,7 +11,7 @@ from kernelsweep.analysis.tables import axis_of
 from kernelsweep.analysis.verdicts import LOOKS
 from kernelsweep.report.numbers import format_quantity, format_ratio
 from kernelsweep.report.view import View
-from kernelsweep.wording import count
+from kernelsweep.wording import count, prefixed
 
 MAX_GROUPS = 6  # per benchmark; the tables have the rest
 MAX_CANDIDATES = 3  # that get a sentence each
@@ -141,7 +141,7 @@ def _of_group(view: View, cells: pd.DataFrame) -> list[str]:
             sentences = [
                 f"{view.headline.name} is {format_quantity(medians[cells.index[0]], view.headline.unit)}"
             ]
-    return [f"{where}: {sentence}." if where else f"{sentence}." for sentence in sentences]
+    return [prefixed(where, f"{sentence}.") for sentence in sentences]
 
 
 def _everywhere(view: View) -> list[str]:

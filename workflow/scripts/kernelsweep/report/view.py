@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.results import About
+from kernelsweep.analysis.scaling import COUNTS
 from kernelsweep.analysis.tables import Tables, axis_of
 from kernelsweep.logs.metric import Metric
 
@@ -66,6 +67,10 @@ class View:
         return [axis for axis in self.varying if axis != self.compare]
 
     @property
+    def series_axes(self) -> list[str]:
+        return [axis for axis in self.varying if axis not in COUNTS]
+
+    @property
     def fixed(self) -> dict[str, str]:
         return {
             a: self.cells[a].iloc[0]
@@ -112,7 +117,7 @@ class View:
     def compares_unequal_work(self) -> bool:
         """Under weak scaling, more threads do more work, so a ratio of times is no speed-up."""
         kinds = set(self.tables["scaling"]["kind"])
-        return self.compare in ("ranks", "threads") and kinds == {"weak"}
+        return self.compare in COUNTS and kinds == {"weak"}
 
     def speedup(self, row: Any) -> tuple[float, float, float]:
         """A comparison's ratio and its interval, turned so that more is better."""

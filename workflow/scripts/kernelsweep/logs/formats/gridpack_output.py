@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kernelsweep.logs.formats.counters import PROGRAM, counter
 from kernelsweep.logs.formats.gridpack_summary import as_launch
-from kernelsweep.logs.formats.mg_tput import MACHINE
+from kernelsweep.logs.formats.mg_tput import hardware_in
 from kernelsweep.logs.quantities import NUMBER, quantity
 from kernelsweep.logs.run import INCOMPLETE, Lines, Run, Value
 
@@ -33,8 +33,8 @@ def read(lines: Lines) -> Iterator[Run]:
     sums: dict[str, Value] = {}
     for number, line in lines:
         is_gridpack |= "GridPackCmd" in line
-        if machine := MACHINE.match(line):
-            run.hardware = {"cpu": machine[1], "gpu": machine[2].removeprefix("none")}
+        if machine := hardware_in(line):
+            run.hardware = machine
         elif backend := _BACKEND.search(line):
             run.axes["backend"] = backend[1] or backend[2]
         elif process := _PROCESS.match(line):

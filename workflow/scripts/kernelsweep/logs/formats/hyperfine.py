@@ -10,6 +10,9 @@ from kernelsweep.logs.run import Lines, Run
 MARKERS = ('"command"',)
 COMPARE = "*"
 
+_SUMMARIES = {key: f"wall {key}" for key in ("mean", "median", "stddev", "min", "max")}
+_SUMMARIES |= {"user": "user", "system": "system"}
+
 
 def _failure(status: str | None) -> str | None:
     if status is None:
@@ -46,13 +49,9 @@ def read(lines: Lines) -> Iterator[Run]:
     results = read_document(lines)["results"]
     for result, command in zip(results, _commands(results), strict=True):
         axes = {"command": command} | {a: str(v) for a, v in result.get("parameters", {}).items()}
-        names = {name: f"wall {name}" for name in ("mean", "median", "stddev", "min", "max")} | {
-            "user": "user",
-            "system": "system",
-        }
         extras = [
             v
-            for key, name in names.items()
+            for key, name in _SUMMARIES.items()
             for v in value_of(name, result.get(key), "s", better=None)
         ]
         times = result["times"]

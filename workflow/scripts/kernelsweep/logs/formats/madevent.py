@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kernelsweep.logs.formats.counters import PROGRAM, counter
-from kernelsweep.logs.formats.mg_tput import MACHINE, axes_of_path
+from kernelsweep.logs.formats.mg_tput import axes_of_path, hardware_in
 from kernelsweep.logs.quantities import NUMBER, quantity
 from kernelsweep.logs.run import INCOMPLETE, Lines, Run
 
@@ -29,8 +29,8 @@ def _finished(run: Run | None) -> Iterator[Run]:
 def read(lines: Lines) -> Iterator[Run]:
     run, shared, machine = None, {}, {}
     for number, line in lines:
-        if found := MACHINE.match(line):
-            machine = {"cpu": found[1], "gpu": found[2].removeprefix("none")}
+        if found := hardware_in(line):
+            machine = found
         elif line.startswith("Working directory"):
             shared = axes_of_path(line)
         elif start := "EXECUTE" in line and _START.search(line):
@@ -43,9 +43,8 @@ def read(lines: Lines) -> Iterator[Run]:
                 hardware=machine,
             )
         elif mismatch := _MISMATCH.match(line):
-            if (
-                run
-            ):  # which of the two runs is wrong, or whether the tolerance is, the log cannot say
+            # Which of the two runs is wrong, or whether the tolerance is, the log cannot say.
+            if run:
                 run.doubt = (
                     f"{run.axes.get('backend', 'a run')} disagrees with Fortran (line {number})"
                 )

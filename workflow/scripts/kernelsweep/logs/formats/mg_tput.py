@@ -10,11 +10,17 @@ from kernelsweep.logs.run import INCOMPLETE, Lines, Run
 MARKERS = ("runExe ", "scalingTest ")
 COMPARE = "backend"
 
-MACHINE = re.compile(r"^On \S+ \[CPU: (.*?)\] \[GPU: (.*?)\]")
+_MACHINE = re.compile(r"^On \S+ \[CPU: (.*?)\] \[GPU: (.*?)\]")
 _LAUNCH = re.compile(r"(runExe|scalingTest) (\S*?(\w*check\w*)\.exe)(?: -p (\d+) (\d+) (\d+) |$| )")
 _ROW = re.compile(rf"({NUMBER})\s+(\d+)\s+(\d+)$")
 _REGISTERS = re.compile(r'Profiling "(\w+)": launch__registers_per_thread (\d+)$')
 _PRECISIONS = {"d": "double", "f": "float", "m": "mixed"}
+
+
+def hardware_in(line: str) -> dict[str, str]:
+    """Empty unless the line names the machine."""
+    named = _MACHINE.match(line)
+    return {"cpu": named[1], "gpu": named[2].removeprefix("none")} if named else {}
 
 
 def axes_of_path(path: str) -> dict[str, str]:
@@ -30,8 +36,7 @@ def axes_of_path(path: str) -> dict[str, str]:
 def _runs(lines: Lines, machine: dict[str, str]) -> Iterator[Run]:
     block, scaling = Block(), None
     for number, line in lines:
-        if found := MACHINE.match(line):
-            machine |= {"cpu": found[1], "gpu": found[2].removeprefix("none")}
+        machine |= hardware_in(line)
         launch = ".exe" in line and _LAUNCH.search(line)
         if launch or line.startswith(("runExe", "runTest", "cmpExe")):
             yield from block.finished()

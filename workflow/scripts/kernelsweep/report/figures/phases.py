@@ -49,7 +49,7 @@ def breakdown(view: View, _colours: dict[str, str]) -> Figure | None:
             )
         )
         left += widths[name].to_numpy()
-    style.scale(axes, "x", totals * 0, "%" if as_shares else "s")
+    style.scale(axes, "x", None, "%" if as_shares else "s")
     axes.set_xlabel("share of the time" if as_shares else "time")
     style.label_rows(axes, [view.values(view.cells.loc[cell]) for cell in shown.index], len(shown))
     style.legend(figure, handles, order)

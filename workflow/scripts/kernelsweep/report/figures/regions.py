@@ -22,9 +22,7 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
     figure = style.new_figure(max(2.8, 1 + 0.24 * len(split)))
     axes, *beside = figure.subplots(1, 1 + bool(len(split)), squeeze=False)[0]
     for number, (_, line) in enumerate(list(rows.groupby("series"))[: style.MAX_LINES]):
-        label = view.label(
-            line.iloc[0], [axis for axis in view.varying if axis not in ("ranks", "threads")]
-        )
+        label = view.label(line.iloc[0], view.series_axes)
         axes.plot(
             line["workers"],
             line["efficiency_percent"],
@@ -34,7 +32,7 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
         )
     axes.axhline(100, color=style.GREY, linewidth=0.8)
     axes.set(ylim=(0, None), title=f"efficiency of {' and '.join(rows['kind'].unique())} scaling")
-    style.scale(axes, "y", rows["efficiency_percent"] * 0, "%")
+    style.scale(axes, "y", None, "%")
     style.sweep_axis(axes, "ranks x threads", rows["workers"].astype(float))
     if rows["series"].nunique() > 1:
         axes.legend()
@@ -50,7 +48,7 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
             width = split[column].astype(float).clip(lower=0).to_numpy()
             handles.append(bars.barh(range(len(split)), width, left=left, color=colour))
             left = left + width
-        style.scale(bars, "x", split["workers"] * 0, "%")
+        style.scale(bars, "x", None, "%")
         bars.set_title("where the time goes")
         style.label_rows(bars, [view.values(row) for row in split.to_dict("records")], len(split))
         style.legend(figure, handles, columns.values())
@@ -136,7 +134,7 @@ def timeline(view: View, _colours: dict[str, str]) -> Figure | None:
             left=own["start_s"],
             color=own["address"].map(colours),
         )
-        style.scale(axes, "x", own["start_s"] * 0, "s")
+        style.scale(axes, "x", None, "s")
         axes.yaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
         axes.set(
             xlim=(0, None), ylabel="thread", title=style.short(view.label(view.cells.loc[cell]))

@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from kernelsweep.layout import FIGURES
 from kernelsweep.report.numbers import format_quantity
+from kernelsweep.wording import printable
 
 # Okabe and Ito's palette, then Tol's muted one: any common colour blindness tells them apart.
 PALETTE = (
@@ -56,7 +57,7 @@ class Colours:
 
 
 def short(label: str) -> str:
-    label = "".join(c if c.isprintable() else " " for c in label)  # SVG cannot hold control codes
+    label = printable(label)  # SVG cannot hold control codes
     return (
         label
         if len(label) <= _MAX_LABEL
@@ -85,10 +86,10 @@ def legend(figure: Figure, handles: list[Any], labels: Iterable[str], title: str
     )
 
 
-def scale(axes: Axes, direction: Literal["x", "y"], values: pd.Series, unit: str) -> None:
-    """Logarithmic when the values span a wide range. Ticks carry the unit."""
+def scale(axes: Axes, direction: Literal["x", "y"], values: pd.Series | None, unit: str) -> None:
+    """Logarithmic when values are given and span a wide range. Ticks carry the unit."""
     axis = getattr(axes, f"{direction}axis")
-    if values.min() > 0 and values.max() > 20 * values.min():
+    if values is not None and values.min() > 0 and values.max() > 20 * values.min():
         axes.set(**{f"{direction}scale": "log"})
         axis.set_major_locator(
             LogLocator(subs=(1, 3) if values.max() < 300 * values.min() else (1,))

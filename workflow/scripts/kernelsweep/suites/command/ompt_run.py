@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +33,8 @@ def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Pro
     environment["PYTHONPATH"] = isolation.own_environment()["PYTHONPATH"]
     tool, runtime = (builds["tool"] / TOOL).resolve(), read_facts(builds["tool"])["runtime"]
     arguments = [str(tool), runtime, str(scratch.parent.resolve()), *inner.command]
-    return Program(
-        [*isolation.own_module(__name__), *arguments],
-        environment,
-        inner.threads,
-        inner.ranks,
-        inner.folder,
-        kept_bytes=OWN_OUTPUT_BYTES,
-    )
+    command = [*isolation.own_module(__name__), *arguments]
+    return replace(inner, command=command, environment=environment, kept_bytes=OWN_OUTPUT_BYTES)
 
 
 def _names(module: str, offsets: list[int]) -> dict[int, tuple[str, str]]:

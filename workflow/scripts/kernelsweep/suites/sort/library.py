@@ -12,7 +12,7 @@ from kernelsweep.backends.team import Team
 from kernelsweep.suites.sort.keytypes import DTYPES
 from kernelsweep.suites.sort.sorters_cpu import Keys, NetworkSorter, Sorter, cpu_sorter
 from kernelsweep.suites.sort.sorters_cuda import cuda_sorter
-from kernelsweep.suites.sort.variants import CPU_VARIANTS, CUDA_VARIANTS, DEFAULT_BLOCK, builder_of
+from kernelsweep.suites.sort.variants import DEFAULT_BLOCK, VARIANTS, builder_of
 
 MOST_BYTES_KEPT = 2**23  # the networks' buffers for larger arrays are freed after the call
 _team = functools.cache(Team)
@@ -37,7 +37,7 @@ def _sorter(variant: str, backend: str, kind: np.dtype) -> Sorter:
         raise TypeError(f"keys must be one of {', '.join(DTYPES)}, not {kind.name}")
     backend, variant = (
         choice("backend", backend, BACKENDS),
-        choice("variant", variant, list(dict.fromkeys(CPU_VARIANTS + CUDA_VARIANTS))),
+        choice("variant", variant, VARIANTS),
     )
     builder = builder_of(variant, backend)
     available(backend)

@@ -10,7 +10,7 @@ from kernelsweep.logs.metric import Metric
 from kernelsweep.logs.reading import Reading
 from kernelsweep.suites.interface import Axis, Build, Recipe, Suite, one_of, whole_number
 from kernelsweep.suites.sort.keytypes import DISTRIBUTIONS, DTYPES, KeyType
-from kernelsweep.suites.sort.variants import CPU_VARIANTS, CUDA_VARIANTS, DEFAULT_BLOCK, builder_of
+from kernelsweep.suites.sort.variants import DEFAULT_BLOCK, VARIANTS, builder_of
 
 # numpy picks the widest code that the CPU runs, so it is held to the backend that it is shown under.
 _AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
@@ -79,7 +79,7 @@ def _recipe(cell: Any, hardware: Hardware) -> Recipe:
 SUITE = Suite(
     axes={
         "backend": Axis(one_of(*BACKENDS), "native"),
-        "variant": Axis(one_of(*dict.fromkeys(CPU_VARIANTS + CUDA_VARIANTS)), "fused"),
+        "variant": Axis(one_of(*VARIANTS), "fused"),
         "log2n": Axis(whole_number(0, 40), lambda cell: "" if "n" in cell else 20),
         "n": Axis(whole_number(1, 2**40), lambda cell: 2 ** int(cell["log2n"]), excludes="log2n"),
         "dtype": Axis(one_of(*DTYPES), "int32"),

@@ -4,6 +4,7 @@ from kernelsweep.backends.targets import Unavailable
 
 CPU_VARIANTS = ("plain", "fused", "hybrid", "numpy")
 CUDA_VARIANTS = ("v0", "v1", "v2", "fused", "hybrid", "cupy")
+VARIANTS = tuple(dict.fromkeys(CPU_VARIANTS + CUDA_VARIANTS))
 DEFAULT_BLOCK = 512
 
 
