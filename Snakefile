@@ -1,4 +1,4 @@
-# probe -> build -> measure -> parse -> tables -> render
+# probe -> build -> measure -> parse -> tables -> render -> gate
 
 
 include: "workflow/rules/common.smk"
@@ -8,25 +8,32 @@ include: "workflow/rules/measure.smk"
 include: "workflow/rules/parse.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/render.smk"
+include: "workflow/rules/gate.smk"
+
+
+campaign.open(rules.render.output.report)
+EVERYTHING = [
+    campaign.probe_files,
+    campaign.pending_files,
+    *rules.tables.output,
+    *rules.render.output,
+    *rules.gate.output,
+]
 
 
 rule all:
     default_target: True
     input:
-        campaign.targets,
+        EVERYTHING,
     localrule: True
 
 
-# The same, except that after a run on Slurm it measures nothing on the login node.
+# The same, except that it measures nothing after a run on a cluster, or without the sources.
 rule report:
     input:
-        campaign.report_targets,
+        EVERYTHING,
     localrule: True
-
-
-onsuccess:
-    campaign.finish()
 
 
 onerror:
-    campaign.finish_after_error()
+    campaign.report_despite_errors(logger)

@@ -2,10 +2,11 @@
 
 import time
 
-from kernelsweep.backends.targets import X86_TARGETS, Target
-from kernelsweep.suites.me import emit_cpu, emit_cuda
-from kernelsweep.suites.sort import build_cuda, tiles
-from kernelsweep.suites.sort.sorters_cuda import bitonic_launches
+from kernelsweep.backends.targets import X86_TARGETS
+from kernelsweep.kernels.me.codegen import emit_cpu, emit_cuda
+from kernelsweep.kernels.sort import build_cuda, tiles
+from kernelsweep.kernels.sort.sorters_cuda import bitonic_launches
+from kernelsweep.model.machine import Target
 
 HOPPER = Target("cuda", "sm_90")
 FACTS = ("registers", "spill_store_bytes", "shared_bytes", "bytes_per_event", "flops_per_event")

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import settings
 
 from kernelsweep.backends.probe import probe_hardware
-from kernelsweep.backends.targets import CPU_BACKENDS, Target, Unavailable, target_for
+from kernelsweep.backends.targets import CPU_BACKENDS, target_for
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Target
 from project import EMULATOR, Project, needs
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from kernelsweep.campaign.code import ROOT, Code
+from kernelsweep.plan.code import ROOT, Code
 
 MODULES = [
     f"kernelsweep.{path.relative_to(ROOT).with_suffix('').as_posix().replace('/', '.')}"
@@ -39,7 +39,7 @@ def test_the_closure_holds_what_python_imports(module):
 def test_the_closure_follows_every_kind_of_import_and_named_files(tmp_path):
     files = {
         "a/top.py": "from . import near\nfrom ..b.far import x\ndef f():\n import kernelsweep.b.late\n'k.cu'",
-        "a/near.py": "from kernelsweep.b import CONSTANT\nfrom kernelsweep.logs import reader",
+        "a/near.py": "from kernelsweep.b import CONSTANT\nfrom kernelsweep.readers import reader",
         **dict.fromkeys(["b/far.py", "b/late.py", "b/__init__.py", "a/k.cu"], ""),
     }
     for name, text in (

@@ -10,13 +10,13 @@ import pylhe
 import pytest
 from scipy import integrate, stats
 
-from kernelsweep.suites.evgen import layout
-from kernelsweep.suites.evgen.generator import Generator, Stopwatch
-from kernelsweep.suites.evgen.grid_file import DEFAULT_GRID, flavour_index, read_grid
-from kernelsweep.suites.evgen.kernels import Stages, lockstep_scales
-from kernelsweep.suites.evgen.subprocesses import subprocesses
-from kernelsweep.suites.me.kernel_cpu import CpuKernel
-from kernelsweep.suites.me.process import parse_process
+from kernelsweep.kernels.evgen import layout
+from kernelsweep.kernels.evgen.generator import Generator, Stopwatch
+from kernelsweep.kernels.evgen.grid_file import DEFAULT_GRID, flavour_index, read_grid
+from kernelsweep.kernels.evgen.kernels import Stages, lockstep_scales
+from kernelsweep.kernels.evgen.subprocesses import subprocesses
+from kernelsweep.kernels.me.kernel_cpu import CpuKernel
+from kernelsweep.kernels.me.physics.process import parse_process
 from project import EMULATOR, Project, benchmark, needs
 
 pytestmark = pytest.mark.xdist_group("evgen")  # its tests share their fixtures

@@ -15,10 +15,9 @@ from hypothesis import strategies as st
 from kernelsweep.analysis.tables import aggregate
 from kernelsweep.campaign.imports import ImportSettings, resolve
 from kernelsweep.cli import main
-from kernelsweep.logs.files import ImportRules, read_log
-from kernelsweep.logs.patterns import MetricRule
-from kernelsweep.logs.readers import READERS
-from kernelsweep.pipeline.imports import imported
+from kernelsweep.model.metric import ImportRules, MetricRule
+from kernelsweep.readers.files import read_log
+from kernelsweep.readers.imports import imported
 from kernelsweep.report.findings import findings
 from kernelsweep.report.view import views
 from project import REPOSITORY, SHARED

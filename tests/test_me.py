@@ -13,14 +13,15 @@ from scipy import stats
 from scipy.spatial.transform import Rotation
 
 import kernelsweep
-from kernelsweep.backends.targets import CPU_BACKENDS, Unavailable
-from kernelsweep.measure.sample import WrongAnswer
-from kernelsweep.suites.me import model, sample_cuda
-from kernelsweep.suites.me.check import ALPHA_S, PARAMETERS, TOLERANCES, Checker, boosted
-from kernelsweep.suites.me.kernel_cpu import CpuKernel
-from kernelsweep.suites.me.kernel_cuda import CudaKernel
-from kernelsweep.suites.me.process import parse_process
-from kernelsweep.suites.me.reference import FOLDER
+from kernelsweep.backends.targets import CPU_BACKENDS
+from kernelsweep.kernels.me.check import ALPHA_S, PARAMETERS, TOLERANCES, Checker, boosted
+from kernelsweep.kernels.me.kernel_cpu import CpuKernel
+from kernelsweep.kernels.me.kernel_cuda import CudaKernel
+from kernelsweep.kernels.me.physics import standard_model
+from kernelsweep.kernels.me.physics.process import parse_process
+from kernelsweep.kernels.me.reference import FOLDER
+from kernelsweep.model.failure import Unavailable, WrongAnswer
+from kernelsweep.suites.me import sample_cuda
 from project import SHARED, benchmark
 
 pytestmark = pytest.mark.xdist_group("me")  # its tests share their fixtures
@@ -38,7 +39,7 @@ VARIANTS = [
     {"inline": "true", "precision": "mixed"},
     {"parameters": "compiled"},
 ]
-STABLE_TOP = np.array(model.parameters(top_width=0))
+STABLE_TOP = np.array(standard_model.parameters(top_width=0))
 
 
 def points(name, field="momenta"):

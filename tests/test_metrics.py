@@ -2,10 +2,9 @@
 
 import pytest
 
-from kernelsweep.logs.patterns import MetricRule
-from kernelsweep.logs.quantities import quantity
-from kernelsweep.logs.reading import Reading
-from kernelsweep.logs.run import Unreadable
+from kernelsweep.model.failure import Unreadable
+from kernelsweep.model.metric import MetricRule, Reading
+from kernelsweep.readers.quantities import quantity
 
 PATTERN = r"time: (?P<value>\S+) (?P<unit>\S+)"
 

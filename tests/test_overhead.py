@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 
 from kernelsweep.analysis import regions
+from kernelsweep.analysis.ranks import merge_ranks
 from kernelsweep.analysis.scaling import LOSSES, PROGRAM, scaling_rows
-from kernelsweep.logs.attempt import CellValues
-from kernelsweep.logs.files import ImportRules, read_log
-from kernelsweep.logs.metric import Metric
-from kernelsweep.measure.ranks import merge_ranks
-from kernelsweep.measure.sample import WrongAnswer
-from kernelsweep.suites.overhead import check, layout, probe, sample_cuda
+from kernelsweep.kernels.overhead import check, layout, probe
+from kernelsweep.model.failure import WrongAnswer
+from kernelsweep.model.metric import ImportRules, Metric
+from kernelsweep.model.results import CellResult
+from kernelsweep.readers.files import read_log
+from kernelsweep.suites.overhead import sample_cuda
 from project import REPOSITORY, SHARED, benchmark, command, needs
 
 EXAMPLE = REPOSITORY / "examples/mpi-openmp"
@@ -125,7 +126,7 @@ def test_ranks_are_averaged_and_a_ranks_processes_add_up():
 def test_efficiency_and_its_losses_add_up(kind, expected):
     def cell(threads, wall_s, sync_s):
         one = [region("a", wall_s, sync_s, application_s=8)]
-        return CellValues(
+        return CellResult(
             {"threads": threads}, metrics=[Metric("wall", "s")], values={"wall": [8]}, regions=[one]
         )
 

@@ -7,8 +7,7 @@ import pytest
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import load_configuration
 from kernelsweep.layout import RAW
-from kernelsweep.measure import store
-from kernelsweep.pipeline.attempts import Attempts
+from kernelsweep.plan.attempts import Attempts
 from project import REPOSITORY
 
 FORMAT_1 = REPOSITORY / "tests/raw-format-1"

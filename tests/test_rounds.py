@@ -1,7 +1,8 @@
 import os
 from collections import Counter
 
-from kernelsweep.measure.rounds import Program, measure_rounds
+from kernelsweep.measure.rounds import measure_rounds
+from kernelsweep.model.sample import Program
 
 
 class Recorder:

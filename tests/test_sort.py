@@ -9,13 +9,13 @@ from hypothesis.extra.numpy import arrays
 import kernelsweep
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.load_cuda import Device
-from kernelsweep.backends.targets import Unavailable
 from kernelsweep.backends.team import Team
-from kernelsweep.measure.sample import WrongAnswer
-from kernelsweep.suites.sort import sample_cuda, tiles
-from kernelsweep.suites.sort.keytypes import DISTRIBUTIONS, DTYPES
-from kernelsweep.suites.sort.sorters_cpu import cpu_sorter
-from kernelsweep.suites.sort.sorters_cuda import bitonic_launches, cuda_sorter
+from kernelsweep.kernels.sort import tiles
+from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES
+from kernelsweep.kernels.sort.sorters_cpu import cpu_sorter
+from kernelsweep.kernels.sort.sorters_cuda import bitonic_launches, cuda_sorter
+from kernelsweep.model.failure import Unavailable, WrongAnswer
+from kernelsweep.suites.sort import sample_cuda
 from kernelsweep.suites.sort.timing import KeyTools, time_sorts
 
 pytestmark = pytest.mark.xdist_group("sort")  # its tests share their fixtures

@@ -1,7 +1,5 @@
 import pytest
 
-from kernelsweep.measure import store
-
 
 def write(folder, **header):
     writer = store.AttemptWriter(header, folder)

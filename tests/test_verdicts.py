@@ -9,14 +9,14 @@ from scipy import stats
 from kernelsweep.analysis import intervals
 from kernelsweep.analysis.doubts import doubts
 from kernelsweep.analysis.verdicts import ERROR_RATE, LOOKS, alpha_at, compare_group, is_finished
-from kernelsweep.logs.attempt import CellValues
-from kernelsweep.logs.metric import Metric
+from kernelsweep.model.metric import Metric
+from kernelsweep.model.results import CellResult
 
 TIME, RATE = Metric("time", "s"), Metric("rate", "1/s", "higher")
 
 
 def cell(values, metric=TIME, resolution=0.0, **fields):
-    return CellValues(
+    return CellResult(
         {},
         metrics=[metric],
         values={metric.name: list(values)},

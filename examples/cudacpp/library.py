@@ -7,8 +7,8 @@ import time
 import numpy as np
 
 import kernelsweep
-from kernelsweep.suites.me.process import parse_process
-from kernelsweep.suites.me.reference import reference_file
+from kernelsweep.kernels.me.physics.process import parse_process
+from kernelsweep.kernels.me.reference import reference_file
 
 process, events = sys.argv[1], int(sys.argv[2])
 points = json.loads(reference_file(parse_process(process)).read_text())["points"]

@@ -8,3 +8,4 @@ dependencies:
   - numpy >=2.4,<2.6
   - nvidia-ml-py >=12.535,<14
   - psutil >=6,<8
+  - pydantic >=2.9,<3

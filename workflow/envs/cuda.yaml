@@ -8,6 +8,7 @@ dependencies:
   - numpy >=2.4,<2.6
   - nvidia-ml-py >=12.535,<14
   - psutil >=6,<8
+  - pydantic >=2.9,<3
   - cuda-bindings >=12.9,<13
   - cuda-version >=12.9,<13
   - cupy >=14,<15

@@ -1,18 +1,19 @@
-# The artefacts go to results/builds/, under their keys.
+BUILD = Jobs(campaign, "build", "builds/{key}.{n}")
+
+
 rule build:
     output:
-        f"{BUILD}.receipt",
+        report(directory(BUILD.output), patterns=["{file,build|failure}.json"], category="Builds"),
     log:
-        f"{BUILD}.log",
+        BUILD.log,
     conda:
-        ENVIRONMENT
+        BUILD.environment
     resources:
-        **campaign.resources(BUILD),
+        **BUILD.resources,
     params:
-        stage=campaign.stage(BUILD),
-        request=f"{BUILD}.request",
-        title=campaign.field(BUILD, "title"),
+        command=BUILD.command,
+        title=BUILD.title,
     message:
         "{params.title}"
     shell:
-        "exec 2>{log}; {params.stage} build {params.request} {output}"
+        "exec 2>{log:q}; {params.command}"

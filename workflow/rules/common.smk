@@ -1,22 +1,30 @@
+import inspect
 import sys
 from pathlib import Path
 
+PROJECT = Path(inspect.currentframe().f_code.co_filename).parents[2]
 # A checkout runs its own package, even when another copy is installed.
-sys.path.insert(0, str(Path(workflow.basedir) / "workflow" / "scripts"))
+sys.path.insert(0, str(PROJECT / "workflow" / "scripts"))
 
 from kernelsweep import layout
-from kernelsweep.pipeline.requests import BUILD, MEASURE, PROBE
-from kernelsweep.pipeline.run import Run
+from kernelsweep.dag.campaign import Campaign
+from kernelsweep.dag.rule import Jobs
 
-campaign = Run(workflow, checkpoints)
-ENVIRONMENT = "../envs/{environment}.yaml"
+IS_MODULE = Path(workflow.basedir).resolve() != PROJECT.resolve()
+campaign = Campaign(workflow, checkpoints, config if IS_MODULE else None)
 
 
-def snakemakes_own(wildcards):
-    """The stages after measuring need no conda environment."""
+def no_environment(wildcards):
+    """The stages after measuring run in Snakemake's own Python."""
+
+
+def whatever_their_age(jobs):
+    """For inputs whose paths already say what they hold."""
+    return lambda wildcards: [ancient(path) for path in jobs.inputs(wildcards)]
 
 
 wildcard_constraints:
-    run=r"[\w-]+",
-    environment="cpu|cuda",
+    benchmark=r"[\w.-]+",
+    probe=r"[\w.-]+",
     key=r"[\w-]+",
+    n=r"\d+",

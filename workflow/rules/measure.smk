@@ -1,22 +1,23 @@
-# The raw results go to results/raw/. They are not declared, as Snakemake deletes outputs.
+MEASURE = Jobs(campaign, "measure", "receipts/{benchmark}/{key}.{n}")
+
+
+# The samples go to results/raw/. They are not declared, as Snakemake deletes outputs.
 rule measure:
     input:
-        campaign.field(MEASURE, "needs"),
+        whatever_their_age(MEASURE),
     output:
-        f"{MEASURE}.receipt",
+        report(MEASURE.output, category="Measurements", subcategory="{benchmark}"),
     log:
-        f"{MEASURE}.log",
+        MEASURE.log,
     conda:
-        ENVIRONMENT
-    threads: campaign.whole_machine
+        MEASURE.environment
+    threads: MEASURE.threads
     resources:
-        **campaign.resources(MEASURE),
-        may_retry=campaign.may_retry(MEASURE),
+        **MEASURE.resources,
     params:
-        stage=campaign.stage(MEASURE),
-        request=f"{MEASURE}.request",
-        title=campaign.field(MEASURE, "title"),
+        command=MEASURE.command,
+        title=MEASURE.title,
     message:
         "{params.title}"
     shell:
-        "exec 2>{log}; {params.stage} measure {params.request} {output} {resources.may_retry} {input}"
+        "exec 2>{log:q}; {params.command} {resources.try_number}"

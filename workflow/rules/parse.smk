@@ -1,17 +1,21 @@
+PARSE = Jobs(campaign, "parse", "parsed/{benchmark}.json")
+
+
 rule parse:
     input:
-        campaign.measurements,
+        PARSE.inputs,
     output:
-        campaign.folder / "parsed.pickle",
+        PARSE.output,
     log:
-        campaign.folder / "parse.log",
+        PARSE.log,
     localrule: True
     conda:
-        snakemakes_own
+        no_environment
     params:
-        stage=campaign.stage(),
-        plan=campaign.folder / "plan.pickle",
+        command=PARSE.command,
+        title=PARSE.title,
+        state=PARSE.state,
     message:
-        "Parsing"
+        "{params.title}"
     shell:
-        "{params.stage} parse {params.plan} {output} 2>{log}"
+        "exec 2>{log:q}; {params.command}"

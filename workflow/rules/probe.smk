@@ -1,27 +1,20 @@
-# Only with --sdm conda or on a cluster: otherwise Snakemake's own process is what a job would see.
-rule probe:
+PROBE = Jobs(campaign, "probe", "platforms/{probe}.json")
+
+
+# Only on a cluster or with --sdm conda. What to build and measure follows from its answer.
+checkpoint probe:
     output:
-        f"{PROBE}.receipt",
+        PROBE.output,
     log:
-        f"{PROBE}.log",
+        PROBE.log,
     conda:
-        ENVIRONMENT
+        PROBE.environment
     resources:
-        **campaign.resources(PROBE),
+        **PROBE.resources,
     params:
-        stage=campaign.stage(PROBE),
-        request=f"{PROBE}.request",
-        title=campaign.field(PROBE, "title"),
+        command=PROBE.command,
+        title=PROBE.title,
     message:
         "{params.title}"
     shell:
-        "exec 2>{log}; {params.stage} probe {params.request} {output}"
-
-
-# What to build and measure follows from the probes, so Snakemake plans again after them.
-checkpoint probed:
-    input:
-        campaign.probe_receipts,
-    output:
-        touch(f"{layout.WORK}/{{run}}/probe/{{environment}}.done"),
-    localrule: True
+        "exec 2>{log:q}; {params.command}"

@@ -1,19 +1,24 @@
+RENDER = Jobs(campaign, "render", "report.html")
+
+
 rule render:
     input:
-        rules.tables.output,
+        RENDER.inputs,
     output:
-        report(layout.REPORT, category="Report"),
-        report(layout.SUMMARY, category="Report"),
-        report(directory(layout.FIGURES), patterns=["{name}.svg"], category="Figures"),
+        report=report("results/report.html", category="Report"),
+        summary=report("results/summary.md", category="Report"),
+        figures=report(directory("results/figures"), patterns=["{name}.svg"], category="Figures"),
+        outcome="results/outcome.json",
     log:
-        campaign.folder / "render.log",
+        RENDER.log,
     localrule: True
     conda:
-        snakemakes_own
+        no_environment
     params:
-        stage=campaign.stage(),
-        tables=campaign.folder / "tables.pickle",
+        command=RENDER.command,
+        title=RENDER.title,
+        state=RENDER.state,
     message:
-        "Rendering the report"
+        "{params.title}"
     shell:
-        "{params.stage} render {params.tables} 2>{log}"
+        "exec 2>{log:q}; {params.command}"

@@ -1,17 +1,21 @@
+TABLES = Jobs(campaign, "tables", "tables")
+
+
 rule tables:
     input:
-        campaign.parsed,
+        TABLES.inputs,
     output:
-        [report(layout.TABLES / f"{name}.csv", category="Tables") for name in layout.TABLE_NAMES],
+        [report(f"results/tables/{name}.csv", category="Tables") for name in layout.TABLE_NAMES],
     log:
-        campaign.folder / "tables.log",
+        TABLES.log,
     localrule: True
     conda:
-        snakemakes_own
+        no_environment
     params:
-        stage=campaign.stage(),
-        tables=campaign.folder / "tables.pickle",
+        command=TABLES.command,
+        title=TABLES.title,
+        state=TABLES.state,
     message:
-        "Writing the tables"
+        "{params.title}"
     shell:
-        "{params.stage} tables {input} {params.tables} 2>{log}"
+        "exec 2>{log:q}; {params.command}"

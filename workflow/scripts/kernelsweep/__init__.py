@@ -5,8 +5,8 @@ from typing import Any
 
 # Imported on first use: every job and every sample imports this package, and most need neither.
 _LIBRARY = {
-    "matrix_element": "kernelsweep.suites.me.library",
-    "sort": "kernelsweep.suites.sort.library",
+    "matrix_element": "kernelsweep.kernels.me.library",
+    "sort": "kernelsweep.kernels.sort.library",
 }
 __all__ = list(_LIBRARY)
 

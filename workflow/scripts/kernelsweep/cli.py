@@ -1,12 +1,12 @@
 """The `kernelsweep` command."""
 
-import itertools
 import os
 import shutil
 import sys
 from pathlib import Path
 
 import click
+import yaml
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package; in a checkout it lies around it.
@@ -44,27 +44,47 @@ def init(folder: Path) -> None:
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True))
 def parse(files: tuple[str, ...]) -> None:
     """Print what logs hold, as CSV in the columns of samples.csv."""
-    from kernelsweep.pipeline.parse_command import print_logs  # pandas is slow to import
+    from kernelsweep.stages.print_logs import print_logs  # pandas is slow to import
 
     sys.exit(0 if print_logs(list(files)) else 1)
 
 
-def _require_yaml(path: Path) -> None:
-    """Snakemake reads the file before we do, and would not say on which line it is wrong."""
-    from kernelsweep.campaign.config import ConfigError, read_yaml  # slow to import
+@main.command()
+@click.option(
+    "--configfile",
+    "config_files",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="The campaign, in place of config/config.yaml.",
+)
+def report(config_files: tuple[Path, ...]) -> None:
+    """Make the tables and the report from results/raw/. Nothing is built or measured."""
+    from kernelsweep.dag.stored_report import report_stored  # pandas is slow to import
 
-    try:
-        read_yaml(path)
-    except ConfigError as error:
-        sys.exit(f"Configuration error in {error}")
+    outcome = report_stored(config_files)
+    click.echo(outcome.summary)
+    sys.exit(outcome.failed)
+
+
+def _profile_options() -> list[str]:
+    """The default profile as options, which spares Snakemake's line about where it found it."""
+    if Path("profiles/default").exists():  # the user's own, for further settings
+        options = []
+    else:
+        options = ["--workflow-profile", "none"]
+    for key, value in yaml.safe_load(
+        (PROJECT / "profiles/default/config.yaml").read_text()
+    ).items():
+        values = [] if value is True else value if isinstance(value, list) else [value]
+        options += [f"--{key}", *map(str, values)]
+    return options
 
 
 @main.command(context_settings={"ignore_unknown_options": True})
 @click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
 def run(snakemake_options: tuple[str, ...]) -> None:
-    """Run the campaign in the current folder. Options go to Snakemake."""
-    for option, path in itertools.pairwise(snakemake_options):
-        if option in ("--configfile", "--configfiles"):
-            _require_yaml(Path(path))
-    snakemake = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(PROJECT / "Snakefile")]
-    os.execv(sys.executable, [*snakemake, *snakemake_options])
+    """Run the campaign in the current folder. Options and targets go to Snakemake."""
+    snakemake = [sys.executable, "-P", "-m", "snakemake", *_profile_options()]
+    os.execv(
+        sys.executable, [*snakemake, "--snakefile", str(PROJECT / "Snakefile"), *snakemake_options]
+    )

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 
-def digest(*content: Any) -> str:
-    """64 bits of the SHA-256 of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+def digest(*content: object) -> str:
+    """64 bits of the SHA-256 of records, and of anything that JSON can hold."""
+    text = json.dumps(content, sort_keys=True, default=vars)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def temporary_name(path: Path) -> Path:
@@ -33,12 +34,12 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, shared: bool = False) -> Iterator[None]:
     """Wait for other holders. The kernel frees the lock however its holder ends."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as file:
+    with path.open("a+") as file:
         with suppress(OSError):  # some cluster file systems are mounted without locks
-            fcntl.flock(file, fcntl.LOCK_EX)
+            fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
         yield
 
 

@@ -1,26 +1,47 @@
-"""Where results lie. Paths are relative, so the folder can be moved."""
+"""Where things lie within the results folder."""
 
 import re
 from pathlib import Path
 
 from kernelsweep.files import digest
 
-RESULTS = Path("results")
-RAW = RESULTS / "raw"
-BUILDS = RESULTS / "builds"
-PARSED = RESULTS / "parsed"
-TABLES = RESULTS / "tables"
-FIGURES = RESULTS / "figures"
-EVENTS = RESULTS / "events"
-REPORT = RESULTS / "report.html"
-SUMMARY = RESULTS / "summary.md"
-PLATFORMS = RESULTS / "platforms"  # the probes of a cluster
-WORK = RESULTS / "work"  # a folder per run, with its requests, receipts and logs
-OUTCOME = WORK / "outcome.json"  # what the tables and the report now show
+RESULTS = Path("results")  # the folder itself, unless a Snakemake module has a prefix
+RAW = "raw"
+EVENTS = "events"
+CACHE = "cache"  # parsed attempts and logs
+CODE = "code"  # copies of the package, which the jobs run
+SCRATCH = "scratch"  # a private folder for each timed job
+LOCKS = "locks"
+
+# The outputs of the rules, in the order of the DAG.
+PLATFORMS = "platforms"
+OUTDATED = ".outdated"  # the suffix of a mark beside a probe whose machine has changed
+BUILDS = "builds"
+RECEIPTS = "receipts"
+PARSED = "parsed"
+TABLES = "tables"
 TABLE_NAMES = (
     "samples", "cells", "comparisons", "phases", "amdahl", "regions", "scaling", "timeline", "profiles",
     "builds", "history",
 )  # fmt: skip
+FIGURES = "figures"
+REPORT = "report.html"
+SUMMARY = "summary.md"
+OUTCOME = "outcome.json"
+GATE = "stamps/gate"
+
+
+# A job is known by its output, such as receipts/NAME/KEY.1, and has these files besides.
+def request_of(job: str) -> str:
+    return f"requests/{job.removesuffix('.json')}.json"
+
+
+def log_of(job: str) -> str:
+    return f"logs/{job}.log"
+
+
+def stamp_of(job: str) -> str:
+    return f"stamps/{job.removesuffix('.json')}.json"
 
 
 def slug(name: str) -> str:

@@ -1,17 +1,23 @@
 """Phrases and numbers for messages."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 
-DISK_FULL = (
-    "the disk or its quota is full. Free some space and run again; results/builds can be deleted"
-)
+_NEAR = 0.6  # difflib's own cutoff for a likely typing mistake
 
 
 def nearest(typed: str, valid: Iterable[str]) -> str:
-    choices = list(valid)
-    (closest,) = difflib.get_close_matches(typed.lower(), choices, n=1, cutoff=0)
-    return f"Did you mean {closest!r}? Valid: {', '.join(choices)}."
+    choices = {name.lower(): name for name in valid}
+    close = difflib.get_close_matches(typed.lower(), choices, n=1, cutoff=_NEAR)
+    guess = f"Did you mean {choices[close[0]]!r}? " if close else ""
+    return f"{guess}Valid: {', '.join(choices.values())}."
+
+
+def disk_problem(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the disk or its quota is full. Free some space and run again; results/builds can be deleted"
+    return f"cannot use {error.filename}: {error.strerror}"
 
 
 def count(number: int, noun: str) -> str:

@@ -3,11 +3,11 @@
 import math
 import statistics
 from collections.abc import Iterator
-from typing import Any
 
 from kernelsweep.analysis import phases
-from kernelsweep.logs.attempt import CellValues
-from kernelsweep.logs.metric import Metric
+from kernelsweep.analysis.rows import Row
+from kernelsweep.model.metric import Metric
+from kernelsweep.model.results import CellResult
 
 COLUMNS = (
     "phase",
@@ -36,7 +36,7 @@ def _root(metrics: list[Metric]) -> str | None:
     return next((m.name for m in metrics if m.name in parents and not m.phase_of), None)
 
 
-def breakdown(cell: CellValues) -> list[dict[str, Any]]:
+def breakdown(cell: CellResult) -> list[Row]:
     """From the round with the median total, so that it adds up. A `stage` has no phases of its own."""
     root = _root(cell.metrics)
     if root is None:
@@ -54,9 +54,7 @@ def breakdown(cell: CellValues) -> list[dict[str, Any]]:
                 yield metric
                 yield from below(metric.name)
 
-    def row(
-        name: str, parent: str | None, kind: str, kernel: bool, seconds: float
-    ) -> dict[str, Any]:
+    def row(name: str, parent: str | None, kind: str, kernel: bool, seconds: float) -> Row:
         events = cell.events.get(name)
         gain = total / (total - seconds) if seconds < total and kind != "total" else math.nan
         share = 100 * seconds / total if total else math.nan
@@ -89,9 +87,7 @@ def breakdown(cell: CellValues) -> list[dict[str, Any]]:
     return [row(root, None, "total", False, total), *rows]
 
 
-def amdahl(
-    baseline: list[dict[str, Any]], candidate: list[dict[str, Any]]
-) -> dict[str, Any] | None:
+def amdahl(baseline: list[Row], candidate: list[Row]) -> Row | None:
     """From two breakdowns. Without a declared kernel, it is the baseline's largest stage."""
     declared = any(row["phase"] == "(kernel)" for row in baseline)
     name = (

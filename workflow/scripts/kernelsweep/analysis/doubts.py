@@ -2,10 +2,9 @@
 
 import statistics
 from collections.abc import Sequence
-from typing import Any
 
 from kernelsweep.analysis.verdicts import Comparison
-from kernelsweep.logs.attempt import CellValues
+from kernelsweep.model.results import CellResult
 
 BUSY_CPUS, BUSY_SHARE = 0.25, 0.05  # other work above both of these is worth a word
 SHORTEST_S = 0.5  # the kernel counts CPU time in ticks of 10 ms
@@ -14,13 +13,13 @@ WORK = "events"  # the metric that says how much a run did
 UNEQUAL = 0.01
 
 
-def _kernel_events(cell: CellValues) -> int:
+def _kernel_events(cell: CellResult) -> int:
     return max(
         (cell.events.get(metric.name, 0) for metric in cell.metrics if metric.kernel), default=0
     )
 
 
-def profile_doubt(timed: CellValues, profiled: CellValues) -> str | None:
+def profile_doubt(timed: CellResult, profiled: CellResult) -> str | None:
     """The regions' shares describe the timed runs only if the profiled one took about as long."""
     if not (profiled.regions and "wall" in timed.values):
         return None
@@ -31,26 +30,21 @@ def profile_doubt(timed: CellValues, profiled: CellValues) -> str | None:
 
 
 def doubts(
-    cells: Sequence[CellValues],
+    cells: Sequence[CellResult],
     comparisons: Sequence[Comparison],
     cpus: int,
     compare: str | None = None,
 ) -> list[str]:
-    def recorded(name: str) -> list[Any]:
-        return [
-            value for cell in cells for value in cell.conditions.get(name, ()) if value is not None
-        ]
-
     found = []
-    elapsed_s = sum(recorded("elapsed_s"))
+    elapsed_s = sum(sum(cell.conditions.elapsed_s) for cell in cells)
     if elapsed_s >= SHORTEST_S:
-        busy = sum(recorded("other_cpu_s")) / elapsed_s
+        busy = sum(sum(cell.conditions.other_cpu_s) for cell in cells) / elapsed_s
         if busy > max(BUSY_CPUS, BUSY_SHARE * cpus):
             found.append(f"other work kept {busy:.1f} of {cpus} CPUs busy")
-    clocks = recorded("gpu_clock_mhz")
+    clocks = [clock for cell in cells for clock in cell.conditions.gpu_clock_mhz if clock]
     if clocks and min(clocks) < (1 - CLOCK_SPREAD) * max(clocks):
         found.append(f"the GPU's clock moved between {min(clocks)} and {max(clocks)} MHz")
-    if any(recorded("gpu_throttled")):
+    if any(cell.conditions.gpu_throttled for cell in cells):
         found.append("the GPU was throttled for power or heat")
     work = {
         str(cell.axes.get(compare or "")): cell.values[WORK][0]

@@ -1,6 +1,7 @@
 """The tables as CSV files."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -27,7 +28,7 @@ def csv_text(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=_as_text)
 
 
-def write_csv(tables: Tables) -> None:
+def write_csv(tables: Tables, results: Path) -> None:
     for name in TABLE_NAMES:
-        with atomic(TABLES / f"{name}.csv") as file:
+        with atomic(results / TABLES / f"{name}.csv") as file:
             csv_text(tables.frames[name]).to_csv(file, index=False, errors="backslashreplace")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from kernelsweep.logs.metric import Metric
+from kernelsweep.model.metric import Metric
 
 
 def remainder_name(parent: str) -> str:

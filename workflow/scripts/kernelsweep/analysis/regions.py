@@ -1,45 +1,48 @@
 """Parallel regions: the time lost to waiting, and what perfect balance would gain."""
 
+import itertools
 import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+
+from kernelsweep.model.sample import Region
 
 IDENTITY = ("address", "region", "location", "level", "ancestor_thread", "invoker", "construct")
 MEASURED = ("parallelism", "instances", "wall_s", "fork_s", "sync_s", "wait_s", "lock_s")
 COLUMNS = (*IDENTITY, *MEASURED, "overhead_percent", "local_speedup", "global_speedup")
 
 
-def derived(wall_s: float, sync_s: float, application_s: float) -> dict[str, float]:
-    """MAQAO's columns. `sync_s` is the average over threads of the time spent at barriers."""
-    return {
+def _derived(region: Region, application_s: float) -> Region:
+    """MAQAO's columns, unless a log has printed them. `sync_s` is an average over the threads."""
+    wall_s, sync_s = region.wall_s, region.sync_s
+    derived: Any = {
+        "application_s": application_s,
         "overhead_percent": 100 * sync_s / wall_s if wall_s else 0,
         "local_speedup": wall_s / (wall_s - sync_s) if wall_s > sync_s else math.nan,
         "global_speedup": application_s / (application_s - sync_s)
         if application_s > sync_s
         else math.nan,
     }
+    return replace(
+        region, **{c: value for c, value in derived.items() if getattr(region, c) is None}
+    )
 
 
-def summarise(rounds: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any]]:
-    """One row per region, from the medians over the rounds. Columns that a log printed are kept."""
-    by_region = defaultdict(list)
-    for regions in rounds:
-        for region in regions:
-            by_region[region["address"], region["level"], region["ancestor_thread"]].append(region)
-    rows = [
-        samples[0]
-        | {
-            c: statistics.median_low(s[c] for s in samples)
-            for c in (*MEASURED, "application_s")
-            if c in samples[0]
-        }
-        for samples in by_region.values()
-    ]
-    outermost_s = sum(
-        row["wall_s"] for row in rows if not row["level"]
-    )  # nested ones lie inside these
-    rows = [{"application_s": outermost_s} | row for row in rows]
-    rows.sort(key=lambda row: (row["level"], -row["wall_s"]))
-    return [derived(row["wall_s"], row["sync_s"], row["application_s"]) | row for row in rows]
+def _typical(samples: list[Region]) -> Region:
+    columns = [c for c in (*MEASURED, "application_s") if getattr(samples[0], c) is not None]
+    return replace(
+        samples[0], **{c: statistics.median_low(getattr(s, c) for s in samples) for c in columns}
+    )
+
+
+def summarise(rounds: Sequence[Sequence[Region]]) -> list[Region]:
+    """Each region once, with its medians over the rounds. The outermost and longest come first."""
+    by_identity = defaultdict(list)
+    for region in itertools.chain(*rounds):
+        by_identity[region.identity].append(region)
+    typical = sorted(map(_typical, by_identity.values()), key=lambda r: (r.level, -r.wall_s))
+    outermost_s = sum(region.wall_s for region in typical if not region.level)
+    return [_derived(region, region.application_s or outermost_s) for region in typical]

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis import phases
-from kernelsweep.logs.attempt import CellValues
+from kernelsweep.analysis.rows import Row
+from kernelsweep.model.results import CellResult
 
 COLUMNS = (
     "round",
@@ -33,12 +34,11 @@ class Samples:
             value = given.get(name)
             column += value if isinstance(value, list) else [value] * count
 
-    def add(self, number: int, cell: CellValues, raw_file: str | None) -> None:
+    def add(self, number: int, cell: CellResult, raw_file: str | None) -> None:
         values = cell.values | phases.remainders(cell.values, cell.metrics)
-        shared: dict[str, Any] = {
-            name: cell.conditions.get(name) for name in ("load", "gpu_clock_mhz")
-        }
-        shared |= {
+        shared: Row = {
+            "load": cell.conditions.load or None,
+            "gpu_clock_mhz": cell.conditions.gpu_clock_mhz or None,
             "_cell": number,
             "round": list(range(cell.rounds)),
             "source": raw_file or cell.sources,

@@ -8,10 +8,10 @@ the three shares add up to 100%.
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from kernelsweep.analysis.regions import summarise
-from kernelsweep.logs.attempt import CellValues
+from kernelsweep.analysis.rows import Row
+from kernelsweep.model.results import CellResult
 
 PROGRAM = "(program)"
 LOSSES = ("imbalance_percent", "serial_percent", "inflation_percent")
@@ -29,7 +29,7 @@ COLUMNS = (
 COUNTS = ("ranks", "threads")
 
 
-def _workers(cell: CellValues) -> int | None:
+def _workers(cell: CellResult) -> int | None:
     counts = [str(cell.axes.get(axis, 1)) for axis in COUNTS]
     return (
         int(counts[0]) * int(counts[1])
@@ -38,36 +38,36 @@ def _workers(cell: CellValues) -> int | None:
     )
 
 
-def _parts(cell: CellValues) -> dict[str, tuple[str, float, tuple[float, ...]]]:
+def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
     """For the program and each outermost region: location, time, and its waiting, serial part and work."""
     headline = cell.metrics[0]
     median = statistics.median(cell.values[headline.name])
     if median <= 0 or headline.unit not in ("s", "1/s", "B/s"):
         return {}
     time = median if headline.unit == "s" else 1 / median
-    outermost = [row for row in summarise(cell.regions) if not row["level"] and row["wall_s"] > 0]
+    outermost = [row for row in summarise(cell.regions) if not row.level and row.wall_s > 0]
     parts = {
-        row["address"]: (
-            row["location"],
-            row["wall_s"],
-            (row["sync_s"], 0, row["wall_s"] - row["sync_s"]),
+        row.address: (
+            row.location,
+            row.wall_s,
+            (row.sync_s, 0, row.wall_s - row.sync_s),
         )
         for row in outermost
     }
     split: tuple[float, ...] = ()
     if outermost:  # as shares of the run that they were seen in, which may be a profiled one
         sync, wall, whole = (
-            sum(r["sync_s"] for r in outermost),
-            sum(r["wall_s"] for r in outermost),
-            outermost[0]["application_s"],
+            sum(r.sync_s for r in outermost),
+            sum(r.wall_s for r in outermost),
+            outermost[0].application_s or time,
         )
         split = tuple(part * time / whole for part in (sync, whole - wall, wall - sync))
     return {PROGRAM: ("", time, split)} | parts
 
 
 def scaling_rows(
-    cells: Sequence[CellValues], declared: str | None
-) -> Iterator[tuple[CellValues, dict[str, Any]]]:
+    cells: Sequence[CellResult], declared: str | None
+) -> Iterator[tuple[CellResult, Row]]:
     """Each series is measured against its cell with the fewest workers."""
     series = defaultdict(list)
     for cell in cells:

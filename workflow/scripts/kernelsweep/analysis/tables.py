@@ -1,22 +1,28 @@
 """Aggregate the campaign's results into tables."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 
 from kernelsweep.analysis import breakdown, history, phases, regions, scaling
 from kernelsweep.analysis.doubts import doubts
-from kernelsweep.analysis.machines import describe
-from kernelsweep.analysis.results import About, BenchmarkResults, GroupResults
+from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.samples import COLUMNS as SAMPLE_COLUMNS
 from kernelsweep.analysis.samples import Samples
 from kernelsweep.analysis.unpaired import unpaired
 from kernelsweep.analysis.verdicts import Comparison, compare_group
-from kernelsweep.logs.attempt import CellValues
-from kernelsweep.logs.metric import Metric
+from kernelsweep.model.build import BuildFacts
+from kernelsweep.model.metric import Metric
+from kernelsweep.model.results import (
+    BenchmarkInfo,
+    BenchmarkResult,
+    CellResult,
+    GroupResult,
+    MachineSummary,
+    Parsed,
+)
 
 BUILD_FACTS = (
     "compile_s", "instructions", "vector128", "vector256", "vector512", "fma", "registers",
@@ -44,18 +50,18 @@ COLUMNS = {
 }  # fmt: skip
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
 _TAKEN = {"benchmark", *(column for columns in COLUMNS.values() for column in columns)}
-Label = dict[str, Any]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tables:
     """All that the report sees."""
 
-    benchmarks: list[tuple[About, list[Metric]]]
-    machines: list[dict[str, str]]
+    benchmarks: list[tuple[BenchmarkInfo, list[Metric]]]
+    machines: list[MachineSummary]
     frames: dict[str, pd.DataFrame]
     warnings: list[str]
-    invocation: str
+    command: str  # that runs this campaign
+    as_stored: bool  # the attempts were not checked against today's sources and machine
 
 
 def _column(axis: str) -> str:
@@ -69,12 +75,12 @@ def axis_of(column: str) -> str:
     return column.removesuffix("_axis")
 
 
-def _timeline_rows(cell: CellValues) -> list[dict[str, Any]]:
+def _timeline_rows(cell: CellResult) -> list[Row]:
     return [
         dict(
             zip(
                 COLUMNS["timeline"],
-                (number, address, thread, *(t / 1e9 for t in (forked, start, end, joined))),
+                (number, address, thread, *(int(t) / 1e9 for t in (forked, start, end, joined))),
                 strict=True,
             )
         )
@@ -85,16 +91,17 @@ def _timeline_rows(cell: CellValues) -> list[dict[str, Any]]:
 
 class _Aggregator:
     def __init__(self) -> None:
-        self.rows: dict[str, list[dict[str, Any]]] = {name: [] for name in COLUMNS}
+        self.rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
         self.samples = Samples()
-        self.machines: list[dict[str, str]] = []
-        self._labels: dict[int, Label] = {}  # by the cell's identity
+        self.machines: list[MachineSummary] = []
+        self._labels: dict[int, Row] = {}  # by the cell's identity
         self._groups = 0
 
-    def _extend(self, table: str, cell: CellValues, rows: Any) -> None:
-        self.rows[table] += [self._labels[id(cell)] | row for row in rows]
+    def _extend(self, table: str, cell: CellResult, rows: Iterable[Row]) -> None:
+        label, columns = self._labels[id(cell)], COLUMNS[table]
+        self.rows[table] += [label | {c: row[c] for c in columns if c in row} for row in rows]
 
-    def add(self, benchmark: BenchmarkResults) -> tuple[About, list[Metric]]:
+    def add(self, benchmark: BenchmarkResult) -> tuple[BenchmarkInfo, list[Metric]]:
         about, past = benchmark.about, history.Past(benchmark)
         measured = []
         for group in benchmark.groups:
@@ -121,17 +128,16 @@ class _Aggregator:
         )
         return shown, [*metrics.values(), *phases.remainder_metrics(list(metrics.values()))]
 
-    def _add_group(self, about: About, group: GroupResults) -> list[CellValues]:
-        machine = describe(group.machine) if group.machine else {}
-        if machine and machine not in self.machines:
+    def _add_group(self, about: BenchmarkInfo, group: GroupResult) -> list[CellResult]:
+        machine = group.machine or MachineSummary()
+        if group.machine and machine not in self.machines:
             self.machines.append(machine)
         self._groups += 1
-        measured = [cell for cell in group.cells if isinstance(cell, CellValues)]
+        measured = [cell for cell in group.cells if not cell.skipped]
         comparisons = list(
             compare_group(measured, about.margin) if about.paired else unpaired(measured)
         )
-        cpus = group.machine.hardware.cpus if group.machine else 1
-        doubt = "; ".join(doubts(measured, comparisons, cpus, about.compare)) or None
+        doubt = "; ".join(doubts(measured, comparisons, machine.cpus, about.compare)) or None
         for cell in group.cells:
             label = {
                 "benchmark": about.name,
@@ -141,13 +147,13 @@ class _Aggregator:
             self._labels[id(cell)] = label = label | {
                 _column(axis): str(value) for axis, value in cell.axes.items()
             }
-            if isinstance(cell, CellValues) and not cell.skipped:
+            if not cell.skipped:
                 status = self._add_values(group, cell) | {"doubt": doubt}
             else:
                 status = {"status": "skipped", "reason": cell.skipped, "rounds": 0}
             self.rows["cells"].append(
                 label
-                | {name: machine.get(name, "") for name in ("cpu", "gpu", "versions")}
+                | {name: getattr(machine, name) for name in ("cpu", "gpu", "versions")}
                 | status
             )
         for comparison in comparisons:
@@ -164,12 +170,12 @@ class _Aggregator:
             )
             self._extend("amdahl", found.candidate, [law | names] if law else [])
         # Cells with one and the same build, which differ at run time only, are not remarkable.
-        first, second = (
-            cell.builds.get("kernel", {}) for cell in (found.baseline, found.candidate)
+        first, second = (cell.build or BuildFacts() for cell in (found.baseline, found.candidate))
+        same_code = (
+            first.key != second.key
+            and bool(first.code_sha256)
+            and first.code_sha256 == second.code_sha256
         )
-        same_code = first.get("key") != second.get("key") and first.get(
-            "code_sha256", 0
-        ) == second.get("code_sha256")
         shared = {
             column: value
             for column, value in label.items()
@@ -183,35 +189,35 @@ class _Aggregator:
         }
         self.rows["comparisons"].append(shared | vars(found) | names | facts)
 
-    def _add_values(self, group: GroupResults, cell: CellValues) -> dict[str, Any]:
+    def _add_values(self, group: GroupResult, cell: CellResult) -> Row:
         """Returns the cell's own columns."""
-        facts = cell.builds.get("kernel", {})
-        self._extend(
-            "builds", cell, [{name: facts.get(name) for name in COLUMNS["builds"]}] if facts else []
-        )
+        attempt, source = group.attempt, group.attempt.source if group.attempt else None
+        self._extend("builds", cell, [vars(cell.build)] if cell.build else [])
         self._extend("phases", cell, breakdown.breakdown(cell))
-        self._extend("regions", cell, regions.summarise(cell.regions))
+        self._extend("regions", cell, map(vars, regions.summarise(cell.regions)))
         self._extend("timeline", cell, _timeline_rows(cell))
-        self._extend("profiles", cell, cell.profile)
-        self.samples.add(self._labels[id(cell)]["_cell"], cell, group.attempt.get("source"))
+        self._extend("profiles", cell, map(vars, cell.profile))
+        self.samples.add(self._labels[id(cell)]["_cell"], cell, source)
         return {
-            "source": next(iter(cell.sources), None),
-            **{name: group.attempt[name] for name in COLUMNS["cells"] if name in group.attempt},
+            **{
+                name: getattr(attempt, name, None)
+                for name in ("host", "slurm_job", "exclusive", "started")
+            },
             **cell.hardware,
+            "source": source or next(iter(cell.sources), None),
             "status": "failed" if cell.failure else "ok",
-            "reason": cell.failure,
+            "reason": cell.failure and cell.failure.reason,
             "rounds": cell.rounds,
             "check": cell.check,
-            "commit": facts.get("commit") or group.attempt.get("project_commit"),
+            "commit": (cell.build and cell.build.commit) or (attempt and attempt.project_commit),
             "script": cell.script,
         }
 
 
-def aggregate(
-    results: Sequence[BenchmarkResults], warnings: list[str], invocation: str = ""
-) -> Tables:
+def aggregate(parsed: Sequence[Parsed], command: str = "", as_stored: bool = False) -> Tables:
     aggregator = _Aggregator()
-    benchmarks = [aggregator.add(benchmark) for benchmark in results]
+    benchmarks = [aggregator.add(benchmark) for part in parsed for benchmark in part.benchmarks]
+    warnings = [warning for part in parsed for warning in part.warnings]
     axes = list(dict.fromkeys(axis for about, _ in benchmarks for axis in about.axes))
     labels = [*NUMBERS, "benchmark", *axes]
     frames = {
@@ -229,4 +235,4 @@ def aggregate(
     frames["phases"] = frames["phases"].astype(
         {"rank": "Int64", "phase_events": "Int64", "kernel": bool}
     )
-    return Tables(benchmarks, aggregator.machines, frames, warnings, invocation)
+    return Tables(benchmarks, aggregator.machines, frames, warnings, command, as_stored)

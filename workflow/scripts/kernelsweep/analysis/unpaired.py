@@ -5,12 +5,12 @@ import statistics
 from collections.abc import Iterator, Sequence
 
 from kernelsweep.analysis.verdicts import Comparison
-from kernelsweep.logs.attempt import CellValues
+from kernelsweep.model.results import CellResult
 
 
-def unpaired(cells: Sequence[CellValues]) -> Iterator[Comparison]:
+def unpaired(cells: Sequence[CellResult]) -> Iterator[Comparison]:
     """Every cell that stands against the first one that does."""
-    baseline, *others = [cell for cell in cells if cell.rounds] or [CellValues({})]
+    baseline, *others = [cell for cell in cells if cell.rounds] or [CellResult({})]
     for candidate in others:
         for metric in baseline.metrics:
             if metric.better and metric in candidate.metrics:

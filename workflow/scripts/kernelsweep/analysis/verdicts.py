@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelsweep.analysis import intervals
-from kernelsweep.logs.attempt import CellValues
-from kernelsweep.logs.metric import Metric
+from kernelsweep.model.metric import Metric
+from kernelsweep.model.results import CellResult
 
 LOOKS = (10, 20, 40, 80, 160)
 # Small differences are settled late, so the later looks get most of the error rate.
@@ -19,8 +19,8 @@ ERROR_RATE = 0.05  # that any interval of a group, at any look, misses its true 
 @dataclass(frozen=True)
 class Comparison:
     metric: str
-    baseline: CellValues
-    candidate: CellValues
+    baseline: CellResult
+    candidate: CellResult
     rounds: int
     ratio: float = math.nan  # candidate / baseline
     low: float = math.nan
@@ -45,7 +45,7 @@ def alpha_at(look: int, tests: float) -> float:
     return first if look == LOOKS[0] else (share - first) * _SHARES[look]
 
 
-def _resolution(baseline: CellValues, candidate: CellValues, metric: str, rounds: int) -> float:
+def _resolution(baseline: CellResult, candidate: CellResult, metric: str, rounds: int) -> float:
     """The step of a rounded timer: its last printed digit, or the gap between much-tied values."""
     step = min(cell.resolutions.get(metric, 0.0) for cell in (baseline, candidate))
     distinct = [np.unique(cell.values[metric][:rounds]) for cell in (baseline, candidate)]
@@ -67,7 +67,7 @@ def _rounds_needed(
 
 
 def compare(
-    baseline: CellValues, candidate: CellValues, metric: Metric, margin: float, tests: float
+    baseline: CellResult, candidate: CellResult, metric: Metric, margin: float, tests: float
 ) -> Comparison:
     taken = min(baseline.rounds, candidate.rounds)
     rounds = max((look for look in LOOKS if look <= taken), default=taken)
@@ -100,7 +100,7 @@ def compare(
 
 
 def compare_group(
-    cells: Sequence[CellValues], margin: float, only_headline: bool = False
+    cells: Sequence[CellResult], margin: float, only_headline: bool = False
 ) -> Iterator[Comparison]:
     """Every cell that stands against the first one that does."""
     standing = [cell for cell in cells if cell.rounds]
@@ -126,7 +126,7 @@ def compare_group(
                 yield compare(baseline, candidate, metric, margin, tests)
 
 
-def is_finished(cells: Sequence[CellValues], rounds: int, margin: float) -> bool:
+def is_finished(cells: Sequence[CellResult], rounds: int, margin: float) -> bool:
     """Whether more rounds would add nothing: the headline is decided, or the last look is past."""
     if rounds < LOOKS[0] or rounds >= LOOKS[-1]:
         return rounds >= LOOKS[-1]

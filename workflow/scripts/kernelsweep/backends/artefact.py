@@ -1,32 +1,32 @@
-"""What a builder returns, and how it lies in a build folder."""
+"""How a build lies in its folder."""
 
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from kernelsweep.files import read_json, write_json
+from kernelsweep.model.build import Artefact, Facts
 
 RECORD = "build.json"
+_SIZES = "sizes.json"
 
 
-@dataclass
-class Artefact:
-    files: dict[str, bytes]  # the object file or cubin, its listing, and any tables it reads
-    facts: dict[str, Any] = field(default_factory=dict)  # instruction mix, registers, sizes
-
-    def save(self, folder: Path) -> None:
-        for name, content in self.files.items():
-            (folder / name).write_bytes(content)
-        write_json(folder / RECORD, self.facts)  # last, so that it marks a complete build
+def save_build(artefact: Artefact, folder: Path) -> None:
+    for name, content in artefact.files.items():
+        (folder / name).write_bytes(content)
+    files = (path for path in folder.rglob("*") if not path.is_dir())
+    write_json(folder / _SIZES, {str(p.relative_to(folder)): p.lstat().st_size for p in files})
+    write_json(folder / RECORD, artefact.facts)  # last, so that it marks a complete build
 
 
-def read_facts(folder: Path) -> dict[str, Any]:
+def read_facts(folder: Path) -> Facts:
     return read_json(folder / RECORD)
 
 
-def is_built(folder: Path) -> bool:
+def is_intact(folder: Path) -> bool:
+    """Whether the build is complete, and has lost no file since, as to a purge of scratch space."""
     try:
-        return os.path.exists(read_facts(folder).get("needs_folder") or folder)
+        sizes = read_json(folder / _SIZES)
+        is_in_place = os.path.exists(read_facts(folder).get("needs_folder") or folder)
+        return is_in_place and all((folder / n).lstat().st_size == s for n, s in sizes.items())
     except (OSError, ValueError):
         return False

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import llvmlite.binding as llvm
 
-from kernelsweep.backends.artefact import Artefact
 from kernelsweep.backends.load_cpu import OBJECT
-from kernelsweep.backends.targets import Target
+from kernelsweep.model.build import Artefact
+from kernelsweep.model.machine import Target
 
 LISTING = "kernel.s"
 _INSTRUCTION = re.compile(r"^\t([a-z]\S*)\t?(.*)", re.MULTILINE)

@@ -6,9 +6,9 @@ from typing import Any
 
 from cuda.bindings import nvrtc
 
-from kernelsweep.backends.artefact import Artefact
 from kernelsweep.backends.load_cuda import CUBIN
-from kernelsweep.backends.targets import Target
+from kernelsweep.model.build import Artefact
+from kernelsweep.model.machine import Target
 
 SOURCE = "kernel.cu"
 LISTING = "kernel.ptx"
@@ -68,7 +68,7 @@ def compile_cubin(source: str, target: Target) -> Artefact:
     finally:
         nvrtc.nvrtcDestroyProgram(program)
     mnemonics = _PTX_INSTRUCTION.findall(ptx.decode())
-    mix: dict[str, Any] = {
+    mix: dict[str, object] = {
         "instructions": len(mnemonics),
         "fma": sum(m.startswith("fma.") for m in mnemonics),
     }

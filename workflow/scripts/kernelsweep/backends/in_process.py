@@ -9,8 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from kernelsweep.backends.artefact import save_build
 from kernelsweep.backends.probe import probe_hardware
-from kernelsweep.backends.targets import BACKENDS, Target, Unavailable, target_for
+from kernelsweep.backends.targets import BACKENDS, target_for
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Target
 from kernelsweep.wording import nearest
 
 _folders: list[tempfile.TemporaryDirectory[str]] = []
@@ -36,7 +39,6 @@ def available(backend: str) -> Target:
 def built(builder: str, backend: str, **options: Any) -> Path:
     target = available(backend)
     _folders.append(tempfile.TemporaryDirectory(prefix="kernelsweep-"))
-    importlib.import_module(builder).build(target, **options).save(
-        folder := Path(_folders[-1].name)
-    )
+    folder = Path(_folders[-1].name)
+    save_build(importlib.import_module(builder).build(target, **options), folder)
     return folder

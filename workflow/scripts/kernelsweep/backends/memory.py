@@ -2,7 +2,7 @@
 
 import psutil
 
-from kernelsweep.backends.targets import Unavailable
+from kernelsweep.model.failure import Unavailable
 from kernelsweep.wording import format_bytes
 
 

@@ -6,54 +6,17 @@ import os
 import platform
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import llvmlite.binding as llvm
 import psutil
 import pynvml
 
 from kernelsweep.backends.tools import fingerprint
+from kernelsweep.model.machine import Gpu, Hardware, Machine, ToolQuery
 
 CPU_PACKAGES = ("numpy", "numba", "llvmlite")
 _COMPUTE_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR in cuda.h
-
-
-@dataclass(frozen=True)
-class Gpu:
-    name: str
-    architecture: str  # sm_NN
-    memory_bytes: int
-    driver: str
-    bus_id: str
-
-
-@dataclass(frozen=True)
-class Hardware:
-    architecture: str
-    cpu: str
-    cpu_family: str  # LLVM's name for it
-    cpu_features: str  # LLVM's "+a,-b"
-    cpus: int  # logical CPUs of the whole machine
-    usable_cpus: int  # those that a job may use
-    memory_bytes: int
-    gpu: Gpu | None
-    granted_gpus: int  # by Slurm, whoever made them
-
-
-@dataclass(frozen=True)
-class Machine:
-    hardware: Hardware
-    versions: dict[str, str]
-    cuda_versions: dict[str, str]  # empty without a GPU, CuPy or NVRTC
-    tools: dict[str, dict[str, str]]  # the fingerprint for each query
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Machine":
-        gpu = fields["hardware"]["gpu"]
-        hardware = Hardware(**fields["hardware"] | {"gpu": gpu and Gpu(**gpu)})
-        return cls(hardware, fields["versions"], fields["cuda_versions"], fields.get("tools", {}))
 
 
 def _cpu_model() -> str:
@@ -123,7 +86,7 @@ def probe_hardware(with_gpu: bool = True) -> Hardware:
     )
 
 
-def probe(queries: Mapping[str, dict[str, Any]]) -> Machine:
+def probe(queries: Mapping[str, ToolQuery]) -> Machine:
     hardware = probe_hardware()
     versions = {"python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in CPU_PACKAGES}

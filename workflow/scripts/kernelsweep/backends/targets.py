@@ -1,30 +1,10 @@
 """The backends by name, and what each compiles for on given hardware."""
 
-from dataclasses import dataclass
-
-from kernelsweep.backends.probe import Hardware
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Hardware, Target
 
 CPU_BACKENDS = ("none", "sse4", "avx2", "512y", "512z", "native")
 BACKENDS = (*CPU_BACKENDS, "cuda")
-
-
-class Unavailable(ValueError):
-    """The cell cannot run here. The message is the reason for its skip."""
-
-
-@dataclass(frozen=True)
-class Target:
-    backend: str
-    processor: str  # LLVM's CPU name, or NVRTC's sm_NN
-    features: str = ""  # LLVM's "+a,-b", on top of the processor's own
-    vector_bits: int = 0  # 0 for scalar code
-
-    @property
-    def has_avx512(self) -> bool:
-        return self.processor == "x86-64-v4" or "+avx512vl" in self.features
-
-    def lanes(self, element_bits: int) -> int:
-        return max(1, self.vector_bits // element_bits)
 
 
 # The x86-64 psABI levels, with the features that each lets the compiler use.

@@ -13,10 +13,10 @@ import string
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from kernelsweep.backends.shell import SetupFailed, environment_after
 from kernelsweep.files import digest
+from kernelsweep.model.machine import ToolQuery
 
 # Variables that change what a compiler or a runtime does. Only a digest of their values is kept.
 BUILD_VARIABLES = (
@@ -148,18 +148,18 @@ def _build_inputs(words: set[str], includes: list[str]) -> Iterator[Path]:
         yield from _headers(INCLUDE.findall(_text(file)), [str(file.parent), *folders])
 
 
-def fingerprint(query: dict[str, Any]) -> dict[str, str]:
+def fingerprint(query: ToolQuery) -> dict[str, str]:
     """A hash for each program by name, and one for everything else."""
     try:
-        environment = environment_after(query["setup"], query["variables"])
+        environment = environment_after(query.setup, query.variables)
     except SetupFailed:
         return {"setup": "failed"}
-    words = set(query["words"])
+    words = set(query.words)
 
     def expanded(word: str) -> str:
         return os.path.expanduser(string.Template(word).safe_substitute(environment))
 
-    if query["builds"]:
+    if query.is_build:
         variables = {name: environment.get(name, "") for name in BUILD_VARIABLES}
         words |= words_in(" ".join(variables.values()))
         words.update(
@@ -169,13 +169,13 @@ def fingerprint(query: dict[str, Any]) -> dict[str, str]:
         variables = {
             name: value for name, value in environment.items() if name.startswith(_RUN_PREFIXES)
         }
-    search_path, own = environment.get("PATH", os.defpath), query["folder"]
-    entered = (os.path.join(own or "", expanded(folder)) for folder in query["entered"])
+    search_path, own = environment.get("PATH", os.defpath), query.folder
+    entered = (os.path.join(own or "", expanded(folder)) for folder in query.entered)
     programs: dict[str, Path] = {}
     for folder in (own, *(folder for folder in entered if own or os.path.isabs(folder))):
         programs |= _programs({word: expanded(word) for word in words}, search_path, folder)
-    if query["builds"]:
-        files = set(_build_inputs(set(map(expanded, words)), query["includes"]))
+    if query.is_build:
+        files = set(_build_inputs(set(map(expanded, words)), query.includes))
     else:
         library_path = environment.get("LD_LIBRARY_PATH", "")
         files = {

@@ -1,1 +1,1 @@
-"""The configuration and its schema, expanded into cells, groups and content keys."""
+"""The configuration and its schema, expanded into cells and groups."""

@@ -3,32 +3,65 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kernelsweep.campaign.config import ConfigError, Configuration
-from kernelsweep.files import digest
-from kernelsweep.logs.reading import PROCESS_METRICS, Reading
-from kernelsweep.suites import suite_module
-from kernelsweep.suites.interface import AxisValue, Cell, Suite
-from kernelsweep.suites.settings import SettingError, Settings
+from kernelsweep.campaign.config import ConfigError, Configuration, errors_under
+from kernelsweep.campaign.platforms import Platform
+from kernelsweep.model.metric import Reading
+from kernelsweep.model.protocols import Suite
+from kernelsweep.model.recipe import AxisValue, Cell
+from kernelsweep.model.results import BenchmarkInfo
+from kernelsweep.readers.reading import PROCESS_METRICS
+from kernelsweep.suites.base import installed_suites
+from kernelsweep.suites.settings import BenchmarkSettings, SettingError
 from kernelsweep.wording import nearest
 
 MAX_CELLS = 100_000
+_ENTRY = "entry"  # the axis that tells a control from its baseline when nothing else is compared
 
 
 @dataclass(frozen=True)
 class Benchmark:
     name: str
-    settings: Settings
+    settings: BenchmarkSettings
     suite: Suite
     reading: Reading
     compare: str | None
     groups: list[list[Cell]]  # a group's first cell is its baseline
-    tools: dict[str, dict[str, Any]]  # the queries for the probe, by their digests
     remeasure: bool
     is_profiled: Callable[[Cell], bool]
+
+    def describe(self, has_platforms: bool) -> BenchmarkInfo:
+        settings, axes, compare = self.settings, list(self.suite.axes), self.compare
+        if settings.control and not compare:
+            compare = _ENTRY if _ENTRY not in axes else f"control_{_ENTRY}"
+            axes.append(compare)
+        axes = ["platform", *axes] if has_platforms else axes
+        return BenchmarkInfo(
+            self.name,
+            settings.suite,
+            axes,
+            compare,
+            settings.margin,
+            list(settings.fail_on),
+            settings.scaling,
+        )
+
+    def labelled(self, group: list[Cell], about: BenchmarkInfo, platform: str) -> list[Cell]:
+        """The cells with the axes that `describe` adds."""
+        added: Cell = {about.compare: "baseline"} if about.compare and not self.compare else {}
+        added |= {"platform": platform} if platform else {}
+        return [cell | added for cell in group]
+
+    def platforms_for(self, group: list[Cell], platforms: Mapping[str, Platform]) -> list[str]:
+        """Unless the benchmark names some, the first that suits. "" if none is configured."""
+        needs_gpu = any(map(self.suite.needs_gpu, group))
+        suitable = [
+            name for name, platform in platforms.items() if platform.offers_gpus == needs_gpu
+        ]
+        return self.settings.platforms or [*suitable, *platforms, ""][:1]
 
 
 def _axis_name(typed: str, axes: Iterable[str], key: str, owner: str = "matrix") -> str:
@@ -51,7 +84,7 @@ def _values(texts: list[str], suite: Suite, axis: str, key: str) -> list[AxisVal
     return values
 
 
-def _matrix(settings: Settings, suite: Suite) -> dict[str, list[AxisValue]]:
+def _matrix(settings: BenchmarkSettings, suite: Suite) -> dict[str, list[AxisValue]]:
     if not settings.matrix and "matrix" in settings.model_fields_set:
         advice = (
             f"Give values for one of: {', '.join(suite.axes)}."
@@ -77,7 +110,7 @@ def _matrix(settings: Settings, suite: Suite) -> dict[str, list[AxisValue]]:
     return matrix
 
 
-def _bundles(matrix: dict[str, Any], tie: list[list[str]]) -> list[list[str]]:
+def _bundles(matrix: dict[str, list[AxisValue]], tie: list[list[str]]) -> list[list[str]]:
     """Axes that step together; an axis that is not tied is a bundle of one."""
     tied: dict[str, list[str]] = {}
     for typed in tie:
@@ -120,7 +153,7 @@ def _selector(
 
 
 def _given_cells(
-    settings: Settings, suite: Suite, matrix: dict[str, list[AxisValue]]
+    settings: BenchmarkSettings, suite: Suite, matrix: dict[str, list[AxisValue]]
 ) -> Iterator[Cell]:
     is_excluded = _selector("exclude", settings.exclude, suite, matrix)
     bundles = _bundles(matrix, settings.tie)
@@ -143,7 +176,7 @@ def _completed(given: Cell, suite: Suite) -> Cell:
     return {name: cell[name] for name in suite.axes}
 
 
-def _reading(settings: Settings, suite: Suite) -> Reading:
+def _reading(settings: BenchmarkSettings, suite: Suite) -> Reading:
     reading = suite.reading
     names = [metric.name for metric in reading.metrics]
     names = names or [
@@ -160,8 +193,7 @@ def _reading(settings: Settings, suite: Suite) -> Reading:
 
 def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benchmark:
     settings = configuration.benchmarks[name]
-    module = suite_module(settings.suite)
-    suite = getattr(module, "SUITE", None) or module.define(settings, configuration.files)
+    suite = installed_suites()[settings.suite].load()(settings, configuration.workspace)
     matrix = _matrix(settings, suite)
     compare = _axis_name(settings.compare, matrix, "compare") if settings.compare else None
     if settings.fail_on and not compare:
@@ -177,13 +209,6 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
         groups.setdefault(shared, []).append(_completed(given, suite))
     if not groups:
         raise SettingError("exclude", "it leaves no cell, so the matrix is empty.")
-    queries = {
-        id(query): query
-        for group in groups.values()
-        for cell in group
-        for query in suite.tools(cell)
-    }
-    tools = {digest(query): query for query in queries.values()}
     return Benchmark(
         name,
         settings,
@@ -191,13 +216,12 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
         _reading(settings, suite),
         compare,
         list(groups.values()),
-        tools,
         remeasure,
         _selector("profile", settings.profile, suite, matrix),
     )
 
 
-def _size(settings: Settings) -> int:
+def _size(settings: BenchmarkSettings) -> int:
     following = {name.lower() for bundle in settings.tie for name in bundle[1:]}
     return math.prod(
         len(values) for name, values in settings.matrix.items() if name.lower() not in following
@@ -224,8 +248,6 @@ def expand(configuration: Configuration) -> list[Benchmark]:
             raise ConfigError("remeasure", problem)
     benchmarks = []
     for name in sections:
-        try:
+        with errors_under(f"benchmarks.{name}"):
             benchmarks.append(_benchmark(name, configuration, name in again or "all" in again))
-        except SettingError as error:
-            raise ConfigError(f"benchmarks.{name}.{error.args[0]}", error.args[1]) from None
     return benchmarks

@@ -1,7 +1,9 @@
 """Read the configuration files, and turn whatever is wrong with them into one message."""
 
+import contextlib
+import re
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -10,17 +12,27 @@ import yaml
 from pydantic import BeforeValidator, ValidationError
 from pydantic_core import ErrorDetails
 
-from kernelsweep.campaign.imports import Import, ImportSettings, resolve
+from kernelsweep.campaign.imports import ImportSettings, resolve
 from kernelsweep.campaign.platforms import Platform
-from kernelsweep.suites import SUITE_NAMES, suite_module
-from kernelsweep.suites.settings import Section, SettingError, Settings, Values, blank_as_mapping
+from kernelsweep.layout import RESULTS
+from kernelsweep.model.recipe import Workspace
+from kernelsweep.model.requests import Import
+from kernelsweep.suites.base import installed_suites
+from kernelsweep.suites.settings import (
+    BenchmarkSettings,
+    Section,
+    SettingError,
+    Values,
+    blank_as_mapping,
+)
 from kernelsweep.wording import nearest
 
+DEFAULT_CONFIG = Path("config/config.yaml")
 _S = typing.TypeVar("_S", bound=Section)
 
 
 class _TopLevel(Section):
-    benchmarks: Annotated[dict[str, Any], BeforeValidator(blank_as_mapping)] = {}
+    benchmarks: Annotated[dict[str, object], BeforeValidator(blank_as_mapping)] = {}
     imports: Annotated[dict[str, ImportSettings], BeforeValidator(blank_as_mapping)] = {}
     platforms: Annotated[dict[str, Platform], BeforeValidator(blank_as_mapping)] = {}
     remeasure: Values = []
@@ -29,17 +41,26 @@ class _TopLevel(Section):
 
 @dataclass(frozen=True)
 class Configuration:
-    benchmarks: dict[str, Settings]
+    benchmarks: dict[str, BenchmarkSettings]
     imports: list[Import]
     platforms: dict[str, Platform]
     remeasure: list[str]
     reprobe: bool
-    files: list[Path]
+    workspace: Workspace
 
 
 class ConfigError(Exception):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key}: {problem}")
+
+
+@contextlib.contextmanager
+def errors_under(section: str) -> Iterator[None]:
+    """Give a suite's or an import's complaint the full name of its key."""
+    try:
+        yield
+    except SettingError as error:
+        raise ConfigError(f"{section}.{error.key}", error.problem) from None
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -67,11 +88,29 @@ def read_yaml(path: Path) -> Any:
         raise ConfigError(str(path), advice) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        quoting = any(word in (error.context or "") for word in ("alias", "double-quoted", "flow"))
+        first = error.context_mark.line if error.context_mark else line - 1
+        quoting = re.search(rb"[*\\[{]", b"".join(path.read_bytes().splitlines()[first:][:1]))
         hint = " Put single quotes around a text with *, \\, [ or {." if quoting else ""
         raise ConfigError(f"{path}, line {line}", f"{error.problem}.{hint}") from None
     except (OSError, yaml.YAMLError) as error:
         raise ConfigError(str(path), " ".join(str(error).split())) from None
+
+
+def as_typed(value: Any) -> Any:
+    """A configuration that Snakemake has read already, with its values turned back into text."""
+    if isinstance(value, Mapping):
+        return {as_typed(key): as_typed(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_typed, value))
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def read_override(assignment: str) -> tuple[str, Any]:
+    """One KEY=VALUE of --config."""
+    key, _, text = assignment.partition("=")
+    with contextlib.suppress(yaml.YAMLError):
+        return key, yaml.load(text, _TextLoader) or ""
+    return key, text
 
 
 def _merged(base: Any, update: Any) -> Any:
@@ -118,9 +157,9 @@ def _validated(schema: type[_S], content: Any, *above: str) -> _S:
         raise _explained(first, schema, above) from None
 
 
-def _benchmark(name: str, content: Any) -> Settings:
+def _benchmark(name: str, content: Any) -> BenchmarkSettings:
     """The suite decides which other keys there are."""
-    schema = Settings
+    schema = BenchmarkSettings
     if isinstance(content, dict):
         typed = next(
             (str(value) for key, value in content.items() if str(key).lower() == "suite"), None
@@ -128,17 +167,20 @@ def _benchmark(name: str, content: Any) -> Settings:
         if typed is None:
             raise ConfigError(
                 f"benchmarks.{name}.suite",
-                f"this key is required. Valid: {', '.join(SUITE_NAMES)}.",
+                f"this key is required. Valid: {', '.join(installed_suites())}.",
             )
-        if typed.lower() not in SUITE_NAMES:
+        if typed.lower() not in installed_suites():
             raise ConfigError(
-                f"benchmarks.{name}.suite", f"{typed!r} is not valid. {nearest(typed, SUITE_NAMES)}"
+                f"benchmarks.{name}.suite",
+                f"{typed!r} is not valid. {nearest(typed, installed_suites())}",
             )
-        schema = getattr(suite_module(typed.lower()), "Settings", Settings)
+        schema = installed_suites()[typed.lower()].load().schema
     return _validated(schema, content, "benchmarks", name)
 
 
-def load_configuration(paths: Sequence[Path], overrides: Mapping[str, Any]) -> Configuration:
+def load_configuration(
+    paths: Sequence[Path], overrides: Mapping[str, object], results: Path = RESULTS
+) -> Configuration:
     content: Any = {}
     for path in paths:
         content = _merged(content, read_yaml(path))
@@ -165,10 +207,8 @@ def load_configuration(paths: Sequence[Path], overrides: Mapping[str, Any]) -> C
     for name, section in top.imports.items():
         if name in benchmarks:
             raise ConfigError(f"imports.{name}", "a benchmark has this name already.")
-        try:
-            imports.append(resolve(name, section))
-        except SettingError as error:
-            raise ConfigError(f"imports.{name}.{error.args[0]}", error.args[1]) from None
+        with errors_under(f"imports.{name}"):
+            imports.append(resolve(name, section, results))
     return Configuration(
-        benchmarks, imports, top.platforms, top.remeasure, top.reprobe, list(paths)
+        benchmarks, imports, top.platforms, top.remeasure, top.reprobe, Workspace(results, paths)
     )

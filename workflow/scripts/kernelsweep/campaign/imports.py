@@ -2,14 +2,14 @@
 
 import glob
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from kernelsweep.layout import RESULTS
-from kernelsweep.logs.files import ImportRules
+from kernelsweep.model.metric import ImportRules
+from kernelsweep.model.requests import Import
 from kernelsweep.suites.metric_settings import Metrics, compiled, reading_of
 from kernelsweep.suites.settings import Section, SettingError, Values, blank_as_mapping, lower_case
 
@@ -28,18 +28,8 @@ class ImportSettings(Section):
         return fields if isinstance(fields, dict) else {"files": fields}
 
 
-@dataclass(frozen=True)
-class Import:
-    name: str
-    rules: ImportRules
-    compare: str | None
-    scaling: str | None
-    files: list[tuple[str, int, int]]  # each with its size and its time of change
-    unmatched: list[str]  # globs
-
-
-def find_files(patterns: list[str]) -> tuple[list[tuple[str, int, int]], list[str]]:
-    ours, unmatched = RESULTS.resolve(), []
+def find_files(patterns: list[str], results: Path) -> tuple[list[tuple[str, int, int]], list[str]]:
+    ours, unmatched = results.resolve(), []
     files: dict[Path, tuple[str, int, int]] = {}
     for pattern in patterns:
         expanded = os.path.expanduser(pattern)
@@ -56,7 +46,7 @@ def find_files(patterns: list[str]) -> tuple[list[tuple[str, int, int]], list[st
     return list(files.values()), unmatched
 
 
-def resolve(name: str, settings: ImportSettings) -> Import:
+def resolve(name: str, settings: ImportSettings, results: Path = RESULTS) -> Import:
     reading = reading_of(settings.metrics, settings.check)
     for rule in reading.rules:
         if not rule.pattern:
@@ -66,4 +56,6 @@ def resolve(name: str, settings: ImportSettings) -> Import:
     for axis, pattern in settings.axes.items():
         compiled(pattern, f"axes.{axis}")
     rules = ImportRules(reading.reader, reading.rules, settings.axes, settings.check)
-    return Import(name, rules, settings.compare, settings.scaling, *find_files(settings.files))
+    return Import(
+        name, rules, settings.compare, settings.scaling, *find_files(settings.files, results)
+    )

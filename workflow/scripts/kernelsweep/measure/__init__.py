@@ -1,1 +1,1 @@
-"""Shuffled rounds, the sample process and the store of raw results."""
+"""Builds, shuffled rounds, and the process that takes a sample."""

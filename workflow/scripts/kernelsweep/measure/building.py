@@ -1,61 +1,60 @@
-"""The build job. A failed build is a result too: the receipt says why, and its cells fail."""
+"""Make a build in its folder. A failed build is a result too: its folder says why."""
 
 import contextlib
 import shutil
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from kernelsweep.backends.artefact import is_built
-from kernelsweep.backends.probe import Hardware, probe_hardware
-from kernelsweep.backends.targets import Unavailable, target_for
-from kernelsweep.campaign.keys import processor_key
-from kernelsweep.files import digest, locked, read_json, write_json
-from kernelsweep.layout import BUILDS
-from kernelsweep.logs.reading import exit_failure
+from kernelsweep.backends.artefact import is_intact
+from kernelsweep.backends.targets import target_for
+from kernelsweep.files import digest, locked
 from kernelsweep.measure import isolation, process
+from kernelsweep.model.build import PlannedBuild
+from kernelsweep.model.failure import Cause, Failure, Unavailable
+from kernelsweep.model.machine import Hardware
+from kernelsweep.readers.reading import exit_failure, last_words
+from kernelsweep.records import load_if_whole, save_record
+from kernelsweep.store.keys import processor_key
 
 TIMEOUT_S = 6 * 3600
-Order = dict[str, Any]
+_FAILURE = "failure.json"
 
 
-def localised(key: str, order: Order, hardware: Hardware) -> tuple[str, Order]:
+def localised(folder: Path, planned: PlannedBuild, hardware: Hardware) -> tuple[Path, PlannedBuild]:
     """In a partition of mixed hardware, this node may need another build than the probed one."""
-    if order["target"]:
-        with contextlib.suppress(
-            Unavailable
-        ):  # then it is for other nodes, and is built as planned
-            target = vars(target_for(order["target"]["backend"], hardware))
-            if target != order["target"]:
-                return f"{key}-{digest(target)}", order | {"target": target}
-    elif order["processor"] not in (None, processor_key(hardware)):
-        return f"{key}-{processor_key(hardware)}", order
-    return key, order
+    if planned.target:
+        with contextlib.suppress(Unavailable):  # then it is built as planned, for other nodes
+            target = target_for(planned.target.backend, hardware)
+            if target != planned.target:
+                return folder.with_name(f"{folder.stem}-{digest(target)}"), replace(
+                    planned, target=target
+                )
+    elif planned.processor_key not in (None, processor_key(hardware)):
+        return folder.with_name(f"{folder.stem}-{processor_key(hardware)}"), planned
+    return folder, planned
 
 
-def build(key: str, order: Order) -> str | None:
-    """Returns why it failed."""
-    folder = BUILDS / key
-    if is_built(folder):
+def failure_in(folder: Path) -> Failure | None:
+    return load_if_whole(Failure, folder / _FAILURE)
+
+
+def build(folder: Path, planned: PlannedBuild) -> Failure | None:
+    """Does nothing if the build is there. It is made in place, as a program can hold its own path."""
+    if is_intact(folder):
         return None
-    # In its final place, since a program can hold the path that it was built in.
-    with locked(BUILDS / ".locks" / key):
-        if is_built(folder):  # a duplicate of this job was quicker
+    with locked(folder.parent / ".locks" / folder.name):
+        if is_intact(folder):  # a duplicate of this job was quicker
             return None
         shutil.rmtree(folder, ignore_errors=True)
-        write_json(folder / "order.json", order)
+        save_record(folder / "planned.json", planned)
         # In a process of its own, as a compiler can crash.
-        command = [*isolation.own_module("kernelsweep.backends"), str(folder)]
-        finished = process.run(
-            command, isolation.own_environment(untuned=bool(order["target"])), TIMEOUT_S
-        )
-    failure = exit_failure(vars(finished), TIMEOUT_S)
-    return failure and f"the build failed: {failure.removeprefix('exit status 1: ')}"
-
-
-def main(request_file: str, receipt: str) -> None:
-    hardware = probe_hardware()
-    here = dict(
-        localised(key, order, hardware) for key, order in read_json(request_file)["builds"].items()
-    )
-    outcomes = {key: build(key, order) for key, order in here.items()}
-    write_json(Path(receipt), {key: failure for key, failure in outcomes.items() if failure})
+        command = [*isolation.own_module("kernelsweep.backends"), str(folder), folder.stem]
+        environment = isolation.own_environment(untuned=bool(planned.target))
+        finished = process.run(command, environment, TIMEOUT_S)
+        if not (crash := exit_failure(finished, TIMEOUT_S)):
+            return None
+        # Status 1 is how a builder reports an error, so its own words say it all.
+        detail = (finished.exit == 1 and last_words(finished)) or crash.reason
+        failure = Failure(Cause.BUILD, f"the build failed: {detail}")
+        save_record(folder / _FAILURE, failure)
+        return failure

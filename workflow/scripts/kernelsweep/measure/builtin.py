@@ -1,27 +1,29 @@
-"""How a built-in suite's cell is started: as `python -m kernelsweep.measure`."""
+"""How a sampler is started: as `python -m kernelsweep.measure`."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from kernelsweep.measure import isolation
-from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES, Program
+from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES
+from kernelsweep.model.attempt import PlannedCell
+from kernelsweep.model.sample import Program
 
 
-def program(task: dict[str, Any], builds: dict[str, Path], _scratch: Path) -> Program:
+def program(cell: PlannedCell, builds: Mapping[str, Path], _scratch: Path) -> Program:
     folders = json.dumps({role: str(folder) for role, folder in builds.items()})
     command = [
         *isolation.own_module("kernelsweep.measure"),
-        task["sampler"],
+        str(cell.sampler),
         folders,
-        json.dumps(task["options"]),
+        json.dumps(cell.options),
     ]
     return Program(
         command,
-        isolation.own_environment() | task["environment"],
-        task["threads"],
-        task["ranks"],
+        {**isolation.own_environment(), **cell.environment},
+        cell.threads,
+        cell.ranks,
         None,
-        task["pinned"],
+        cell.pinned,
         OWN_OUTPUT_BYTES,
     )

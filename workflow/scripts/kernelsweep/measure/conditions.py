@@ -6,13 +6,27 @@ import statistics
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import pynvml
 
 _POLL_S = 0.05
 # NVML's reasons for a lower clock: power cap, hardware slowdown, two for heat, and power brake.
 _THROTTLED = 0x04 | 0x08 | 0x20 | 0x40 | 0x80
+
+
+# Both hold fields of a Sample.
+@dataclass(frozen=True)
+class Load:
+    load: float
+    elapsed_s: float
+    other_cpu_s: float
+
+
+@dataclass
+class GpuClock:
+    gpu_clock_mhz: int | None = None
+    gpu_throttled: bool | None = None
 
 
 def _busy_cpu_s() -> float:
@@ -35,14 +49,10 @@ class LoadMeter:
         own = os.times()
         return time.monotonic(), _busy_cpu_s() - sum(own[:4])
 
-    def read(self) -> dict[str, float]:
+    def read(self) -> Load:
         before, self._last = self._last, self._totals()
         elapsed_s, other_cpu_s = (round(b - a, 6) for a, b in zip(before, self._last, strict=True))
-        return {
-            "load": round(os.getloadavg()[0], 2),
-            "elapsed_s": elapsed_s,
-            "other_cpu_s": other_cpu_s,
-        }
+        return Load(round(os.getloadavg()[0], 2), elapsed_s, other_cpu_s)
 
 
 class ClockMeter:
@@ -55,7 +65,7 @@ class ClockMeter:
                 pynvml.nvmlInit()
                 self._device = pynvml.nvmlDeviceGetHandleByPciBusId(bus_id)
 
-    def _poll(self, stop: threading.Event, found: dict[str, Any]) -> None:
+    def _poll(self, stop: threading.Event, found: GpuClock) -> None:
         clocks, throttled = [], False
         with contextlib.suppress(pynvml.NVMLError):
             while not stop.wait(_POLL_S):
@@ -64,12 +74,12 @@ class ClockMeter:
                     clocks.append(pynvml.nvmlDeviceGetClockInfo(self._device, pynvml.NVML_CLOCK_SM))
                     throttled |= bool(reasons & _THROTTLED)
         if clocks:
-            found |= {"gpu_clock_mhz": statistics.median_low(clocks), "gpu_throttled": throttled}
+            found.gpu_clock_mhz, found.gpu_throttled = statistics.median_low(clocks), throttled
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[dict[str, Any]]:
-        """Yields a mapping that is filled when the block ends."""
-        found: dict[str, Any] = {}
+    def watching(self) -> Iterator[GpuClock]:
+        """What it yields is filled in when the block ends."""
+        found = GpuClock()
         if self._device is None:
             yield found
             return

@@ -2,20 +2,23 @@
 
 import importlib
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES, CannotStart, Program
+from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES
+from kernelsweep.model.attempt import PlannedCell
+from kernelsweep.model.failure import CannotStart
+from kernelsweep.model.protocols import Launcher
+from kernelsweep.model.sample import Program
 
 MOST_LAUNCHES = 200  # ncu replays each one many times
 
 
-def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Program:
-    options = dict(task["options"])
-    inner = importlib.import_module(options.pop("profiled_launcher")).program(
-        task | {"options": options}, builds, scratch
-    )
+def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Program:
+    options = dict(cell.options)
+    launcher: Launcher = importlib.import_module(str(options.pop("profiled_launcher")))
+    inner = launcher.program(replace(cell, options=options), builds, scratch)
     if not (ncu := shutil.which("ncu", path=inner.environment.get("PATH"))):
         raise CannotStart(
             "`profile` needs ncu: install Nsight Compute, or load it in the platform's `setup`"

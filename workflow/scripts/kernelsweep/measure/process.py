@@ -11,27 +11,16 @@ import subprocess
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-KEPT_BYTES = 512 * 1024  # from each end of a stream
+from kernelsweep.model.sample import KEPT_BYTES, Finished
+
 _PR_SET_CHILD_SUBREAPER = 36
 # Linux counts a parent's memory in its child's peak, so a small shell forks the program and
 # exits. We adopt the orphan, which waits for its standard input to close, and start the clock.
 _LAUNCHER = 'exec 3<&0; { read -r _ <&3; exec 3<&-; exec "$@"; } & echo $!'
-
-
-@dataclass(frozen=True)
-class Finished:
-    exit: int  # negative: killed by that signal
-    timed_out: bool
-    wall_s: float
-    cpu_s: float
-    peak_memory_bytes: int
-    stdout: str  # bytes that are not UTF-8 stay as lone surrogates (PEP 383)
-    stderr: str
 
 
 class _Stream:

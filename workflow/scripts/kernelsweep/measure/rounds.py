@@ -3,36 +3,19 @@
 import itertools
 import random
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
+from collections.abc import Mapping
+from typing import Protocol
 
 from kernelsweep.measure import isolation, process
 from kernelsweep.measure.conditions import ClockMeter, LoadMeter
+from kernelsweep.model.attempt import Sample
+from kernelsweep.model.sample import Program
 
 OWN_OUTPUT_BYTES = 2**26  # a timeline of many threads is one long line
 
 
-@dataclass(frozen=True)
-class Program:
-    """How to take one sample of a cell."""
-
-    command: Sequence[str]
-    environment: Mapping[str, str]
-    threads: int | None  # None: unknown, so it is given every CPU
-    ranks: int = 1
-    folder: Path | None = None
-    pinned: bool = True
-    kept_bytes: int = process.KEPT_BYTES  # of its output
-
-
-class CannotStart(Exception):
-    """The message is the reason why the cell fails."""
-
-
 class Referee(Protocol):
-    def accepts(self, sample: dict[str, Any]) -> bool:
+    def accepts(self, sample: Sample) -> bool:
         """Keep the sample, and say whether its cell may go on."""
 
     def is_finished(self) -> bool: ...
@@ -60,7 +43,7 @@ def measure_rounds(
             environment = isolation.sample_environment(
                 program.environment, threads, round_number, round_seed, chance
             )
-            sample = {"round": round_number, "cell": cell, "time": time.time(), "cpus": cpus}
+            started = time.time()
             with clocks.watching() as gpu:
                 finished = process.run(
                     program.command,
@@ -70,7 +53,11 @@ def measure_rounds(
                     program.folder,
                     program.kept_bytes,
                 )
-            if not referee.accepts(sample | load.read() | gpu | vars(finished)):
+            sample = Sample(
+                round=round_number, cell=cell, time=started, cpus=cpus,
+                **vars(load.read()), **vars(gpu), **vars(finished),
+            )  # fmt: skip
+            if not referee.accepts(sample):
                 running.remove(cell)
         if not running or referee.is_finished() or time.monotonic() - start >= budget_s:
             return

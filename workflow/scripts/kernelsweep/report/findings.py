@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kernelsweep.report import losses
 from kernelsweep.report.verdicts import verdict_sentence, verdict_sentences
-from kernelsweep.report.view import View
+from kernelsweep.report.view import View, hardware_name
 from kernelsweep.wording import count
 
 MAX_DOUBTS = 2
@@ -38,8 +38,23 @@ def _across_platforms(view: View) -> list[str]:
     ]
 
 
-def findings(view: View) -> list[Finding]:
-    found = []
+def _origin(view: View) -> list[str]:
+    cells = view.cells.dropna(subset="started")
+    if cells.empty:
+        return []
+    times = dict.fromkeys(
+        t[:16].replace("T", " ") for t in (cells["started"].min(), cells["started"].max())
+    )
+    places = [
+        f"{c['host']}, {hardware_name(c)}"
+        for c in cells.drop_duplicates(["host", "cpu", "gpu"]).to_dict("records")
+    ]
+    others = f" and {count(len(places) - 1, 'other machine')}" if len(places) > 1 else ""
+    return [f"As stored: measured {' to '.join(times)} UTC on {places[0]}{others}."]
+
+
+def findings(view: View, as_stored: bool = False) -> list[Finding]:
+    found = [Finding(text, "results") for text in _origin(view)] if as_stored else []
     if view.metrics:
         verdicts = [] if view.compares_unequal_work else verdict_sentences(view)
         found += [Finding(text, "results") for text in verdicts + _across_platforms(view)]
@@ -59,12 +74,20 @@ def findings(view: View) -> list[Finding]:
     return found
 
 
-def failures(views: list[View]) -> list[str]:
-    """What makes the run exit with an error. A crash in an imported log does not: no rerun can mend it."""
+def failed_cells(views: list[View]) -> list[str]:
+    """These fail the run. A crash in an imported log does not: no rerun can mend it."""
+    return [
+        f"FAILED {view.name} {view.label(cell)}".rstrip() + f": {cell['reason']}"
+        for view in views
+        if view.about.paired
+        for cell in view.cells[view.cells["status"] == "failed"].to_dict("records")
+    ]
+
+
+def failed_verdicts(views: list[View]) -> list[str]:
+    """Those that `fail_on` names."""
     found = []
-    for view in (view for view in views if view.about.paired):
-        for cell in view.cells[view.cells["status"] == "failed"].to_dict("records"):
-            found.append(f"FAILED {view.name} {view.label(cell)}".rstrip() + f": {cell['reason']}")
+    for view in views:
         rows = view.headline_comparisons
         for row in rows[rows["verdict"].isin(view.about.fail_on) & ~rows["control"]].to_dict(
             "records"

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.scaling import COUNTS, LOSSES, PROGRAM
 from kernelsweep.report.numbers import format_quantity, format_ratio, format_share
 from kernelsweep.report.view import View
@@ -14,7 +15,7 @@ MAX_SERIES = 4
 _LOSS_NAMES = dict(zip(LOSSES, ("imbalance", "the serial part", "work inflation"), strict=True))
 
 
-def breakdown_sentence(view: View, rows: list[dict[str, Any]]) -> str | None:
+def breakdown_sentence(view: View, rows: list[Row]) -> str | None:
     """Of one cell's phases."""
     total = rows[0]
     stages = sorted(

@@ -5,11 +5,11 @@ import functools
 import shlex
 import shutil
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import pandas as pd
 
+from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.tables import Tables
 from kernelsweep.analysis.verdicts import ERROR_RATE
 from kernelsweep.files import atomic
@@ -39,9 +39,9 @@ _TABLES = (
 
 
 def _section(
-    view: View, found: list[Finding], palette: style.Colours, invocation: str
-) -> dict[str, Any]:
-    section: dict[str, Any] = {
+    view: View, found: list[Finding], palette: style.Colours, command: str, folder: Path
+) -> Row:
+    section: Row = {
         "view": view,
         "findings": found,
         "anchor": f"benchmark-{slug(view.name)}",
@@ -52,24 +52,28 @@ def _section(
     colours = palette.assign(view.measured[view.compare]) if view.compare else {}
     for kind, draw in _FIGURES.items():
         if svg := style.save(
-            ".".join(filter(None, (slug(view.name), kind))), functools.partial(draw, view, colours)
+            folder,
+            ".".join(filter(None, (slug(view.name), kind))),
+            functools.partial(draw, view, colours),
         ):
             section["figures"][kind] = base64.b64encode(svg).decode()
     return section | {
         "tables": {made.name: made for made in (make(view) for make in _TABLES)},
         "checks": [check for check in view.measured["check"].unique() if check],
         "breakdowns": losses.breakdown_sentences(view, view.measured.index[-MAX_BREAKDOWNS:]),
-        "command": f"{invocation} --config {shlex.quote(f'remeasure={view.name}')}"
+        "command": f"{command} --config {shlex.quote(f'remeasure={view.name}')}"
         if view.about.paired
-        else invocation,
+        else command,
     }
 
 
-def write_report(everything: Tables, found: Found) -> None:
-    shutil.rmtree(FIGURES, ignore_errors=True)
-    FIGURES.mkdir(parents=True)
+def write_report(everything: Tables, found: Found, results: Path) -> None:
+    shutil.rmtree(results / FIGURES, ignore_errors=True)
+    (results / FIGURES).mkdir(parents=True)
     views, palette = [view for view, _ in found], style.Colours()
-    machines = pd.DataFrame(everything.machines, columns=["cpu", "memory", "gpu", "versions"])
+    machines = pd.DataFrame(
+        map(vars, everything.machines), columns=["cpu", "memory", "gpu", "versions"]
+    )
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -79,7 +83,10 @@ def write_report(everything: Tables, found: Found) -> None:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     page = templates.get_template("report.html").generate(
-        sections=[_section(view, own, palette, everything.invocation) for view, own in found],
+        sections=[
+            _section(view, own, palette, everything.command, results / FIGURES)
+            for view, own in found
+        ],
         failed=tables.without_result(views, "failed"),
         skipped=tables.without_result(views, "skipped"),
         hardware=tables.table("hardware", machines, list(machines)),
@@ -88,5 +95,5 @@ def write_report(everything: Tables, found: Found) -> None:
         confidence=f"{1 - ERROR_RATE:.0%}",
         first_rows=FIRST_ROWS,
     )
-    with atomic(REPORT) as file:
+    with atomic(results / REPORT) as file:
         file.writelines(part.encode(errors="replace") for part in page)

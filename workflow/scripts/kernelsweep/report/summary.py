@@ -1,6 +1,7 @@
 """The findings as text: for the terminal, and as Markdown to paste into a pull request."""
 
 import re
+from pathlib import Path
 
 from kernelsweep.analysis.tables import Tables
 from kernelsweep.files import atomic
@@ -28,23 +29,26 @@ def totals(tables: Tables) -> str:
     )
 
 
-def terminal_summary(tables: Tables, found: Found, failures: list[str]) -> str:
+def terminal_summary(
+    tables: Tables, found: Found, cells: list[str], verdicts: list[str], results: Path
+) -> str:
+    """`cells` and `verdicts` are those that failed."""
     lines = [
         line
         for view, own in found
         for line in (view.name, *(f"  {finding.text}" for finding in own))
     ]
-    lines += _some(tables.warnings) + _some(failures)
-    if any("[fail_on: " not in failure for failure in failures):
+    lines += _some(tables.warnings) + _some(cells + verdicts)
+    if cells:
         lines.append("The next run retries the groups with a failed cell.")
-    return "\n".join(map(printable, [*lines, f"{totals(tables)} Report: {REPORT}"]))
+    return "\n".join(map(printable, [*lines, f"{totals(tables)} Report: {results / REPORT}"]))
 
 
 def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|~$&@#])", r"\\\1", printable(text))
 
 
-def write_markdown(tables: Tables, found: Found, failures: list[str]) -> None:
+def write_markdown(tables: Tables, found: Found, failures: list[str], results: Path) -> None:
     lines = ["## kernelsweep findings", ""]
     for view, own in found:
         lines += [
@@ -54,7 +58,7 @@ def write_markdown(tables: Tables, found: Found, failures: list[str]) -> None:
             "",
         ]
     lines += [f"> {_escaped(text)}\n" for text in _some(tables.warnings) + _some(failures)]
-    machines = "; ".join(dict.fromkeys(map(hardware_name, tables.machines)))
+    machines = "; ".join(dict.fromkeys(hardware_name(vars(m)) for m in tables.machines))
     lines.append(totals(tables) + (f" Measured on {_escaped(machines)}." if machines else ""))
-    with atomic(SUMMARY) as file:
+    with atomic(results / SUMMARY) as file:
         file.write(("\n".join(lines) + "\n").encode(errors="replace"))

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis.results import About
 from kernelsweep.analysis.scaling import COUNTS
 from kernelsweep.analysis.tables import Tables, axis_of
-from kernelsweep.logs.metric import Metric
+from kernelsweep.model.metric import Metric
+from kernelsweep.model.results import BenchmarkInfo
 
 
 def hardware_name(row: Any) -> str:
@@ -20,7 +20,7 @@ def hardware_name(row: Any) -> str:
 
 @dataclass(frozen=True)
 class View:
-    about: About
+    about: BenchmarkInfo
     metrics: list[Metric]  # empty if no cell has a result
     tables: dict[str, pd.DataFrame]
 

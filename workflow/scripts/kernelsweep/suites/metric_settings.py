@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from kernelsweep.logs.patterns import MetricRule
-from kernelsweep.logs.quantities import parse_unit
-from kernelsweep.logs.readers import READERS
-from kernelsweep.logs.reading import PROCESS_METRICS, Reading
-from kernelsweep.logs.run import Unreadable
+from kernelsweep.model.failure import Unreadable
+from kernelsweep.model.metric import MetricRule, Reading
+from kernelsweep.readers.quantities import parse_unit
+from kernelsweep.readers.reading import PROCESS_METRICS
+from kernelsweep.readers.registry import installed_readers
 from kernelsweep.suites.settings import Section, SettingError, blank_as_mapping, lower_case
 from kernelsweep.wording import nearest
 
@@ -57,9 +57,9 @@ def _check(name: str, metrics: Metrics) -> None:
         raise SettingError(key, f"choose another name: {', '.join(_BUILT_IN)} are always recorded.")
     if sum(map(bool, (how.pattern, how.json_path, how.reader))) != 1:
         raise SettingError(key, "give exactly one of `pattern`, `json` and `reader`.")
-    if how.reader and how.reader not in READERS:
+    if how.reader and how.reader not in installed_readers():
         raise SettingError(
-            key, f"there is no reader {how.reader!r}. {nearest(how.reader, READERS)}"
+            key, f"there is no reader {how.reader!r}. {nearest(how.reader, installed_readers())}"
         )
     if how.pattern:
         pattern = compiled(how.pattern, key)

@@ -8,6 +8,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 class SettingError(Exception):
     """A key of a benchmark, and what is wrong with it."""
 
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+        self.key, self.problem = key, problem
+
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | dict) else [value] if value != "" else []
@@ -58,7 +62,7 @@ class Section(BaseModel):
         return blank_as_mapping(fields)
 
 
-class Settings(Section):
+class BenchmarkSettings(Section):
     suite: Annotated[str, BeforeValidator(lower_case)]
     matrix: Annotated[dict[str, Values], BeforeValidator(blank_as_mapping)]
     exclude: Selections = []

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from kernelsweep.analysis.tables import axis_of
-from kernelsweep.logs.metric import Metric
+from kernelsweep.model.metric import Metric
 from kernelsweep.report.figures import style
 from kernelsweep.report.numbers import format_ratio
 from kernelsweep.report.view import View

@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, Literal
 
 import matplotlib
@@ -12,7 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from kernelsweep.layout import FIGURES
 from kernelsweep.report.numbers import format_quantity
 from kernelsweep.wording import printable
 
@@ -115,7 +115,7 @@ def whiskers(middle: pd.Series, low: pd.Series, high: pd.Series) -> list[pd.Seri
     return [(middle - low).clip(lower=0), (high - middle).clip(lower=0).replace(math.inf, math.nan)]
 
 
-def save(name: str, draw: Callable[[], Figure | None]) -> bytes | None:
+def save(folder: Path, name: str, draw: Callable[[], Figure | None]) -> bytes | None:
     """Write the SVG and the PDF, and return the SVG. `draw` gives None if there is nothing to show."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # in the page, the browser draws the text
@@ -123,6 +123,6 @@ def save(name: str, draw: Callable[[], Figure | None]) -> bytes | None:
             return None
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
         figure.set_layout_engine("none")  # laid out once is enough
-        figure.savefig(FIGURES / f"{name}.pdf", metadata={"CreationDate": None})
-    (FIGURES / f"{name}.svg").write_bytes(svg.getvalue())
+        figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
+    (folder / f"{name}.svg").write_bytes(svg.getvalue())
     return svg.getvalue()

@@ -7,10 +7,10 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 from kernelsweep.backends.shell import SetupFailed, bash, environment_after
 from kernelsweep.backends.tools import content_hash
+from kernelsweep.model.build import Facts
 from kernelsweep.suites.command import git
 
 TREE = "tree"
@@ -26,10 +26,8 @@ def _holds(path: Path, text: bytes) -> bool:
         return content.find(text) >= 0
 
 
-def _copy(tree: Path, options: dict[str, Any]) -> None:
-    if options["commit"]:
-        git.export(Path(options["folder"]), options["commit"], options["committed"], tree)
-    for name, (source, expected) in options["files"].items():
+def _copy(tree: Path, files: dict[str, list[str]]) -> None:
+    for name, (source, expected) in files.items():
         copy = tree / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, copy)
@@ -45,20 +43,30 @@ def _copy(tree: Path, options: dict[str, Any]) -> None:
                 os.utime(path, (now, now - 3600 * (file.read(4) in _COMPILED)))
 
 
-def build_in(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+def build_in(
+    folder: Path,
+    script: str,
+    setup: str,
+    variables: dict[str, str],
+    origin: str,
+    commit: str | None,
+    committed: list[str],
+    files: dict[str, list[str]],
+) -> Facts:
+    """`committed` names the files that come from the commit, and `files` are copied from disk."""
     tree = folder / TREE
     tree.mkdir()
     try:
-        _copy(tree, options)
-        environment = environment_after(options["setup"], options["variables"])
+        if commit:
+            git.export(Path(origin), commit, committed, tree)
+        _copy(tree, files)
+        environment = environment_after(setup, variables)
     except (SetupFailed, git.GitError, OSError) as error:
         sys.exit(str(error))
-    if not options["script"]:
-        return {"commit": options["commit"]}
+    if not script:
+        return {"commit": commit}
     with (folder / "build.log").open("w+b") as log:
-        status = subprocess.call(
-            bash(options["script"]), cwd=tree, env=environment, stdout=log, stderr=log
-        )
+        status = subprocess.call(bash(script), cwd=tree, env=environment, stdout=log, stderr=log)
         if status:
             log.seek(max(0, log.tell() - 2**16))
             lines = log.read().decode(errors="replace").splitlines()
@@ -76,4 +84,4 @@ def build_in(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
     # Such a build, one with an absolute run path for example, does not survive a move.
     place = str(tree.resolve())
     fixed = any(_holds(path, os.fsencode(place)) for path in tree.rglob("*"))
-    return {"commit": options["commit"], "needs_folder": place if fixed else None}
+    return {"commit": commit, "needs_folder": place if fixed else None}

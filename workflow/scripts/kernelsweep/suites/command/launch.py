@@ -1,17 +1,20 @@
 """How a command's cell is started."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from kernelsweep.backends.shell import SetupFailed, bash, environment_after
-from kernelsweep.measure.rounds import CannotStart, Program
+from kernelsweep.model.attempt import PlannedCell
+from kernelsweep.model.failure import CannotStart
+from kernelsweep.model.sample import Program
 
 
-def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Program:
-    options = task["options"]
+def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Program:
+    options: Any = cell.options
     try:
-        environment = environment_after(options["setup"], task["environment"])
+        environment = environment_after(options["setup"], cell.environment)
     except SetupFailed as reason:
         raise CannotStart(str(reason)) from None
     folder = Path(options["folder"])
@@ -21,7 +24,7 @@ def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Pro
     return Program(
         options["words"] or bash(options["script"]),
         environment,
-        task["threads"],
-        task["ranks"],
+        cell.threads,
+        cell.ranks,
         folder,
     )

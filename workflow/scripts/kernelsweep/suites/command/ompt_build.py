@@ -5,9 +5,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from kernelsweep.backends.shell import SetupFailed, environment_after
+from kernelsweep.model.build import Facts
 
 SOURCE = Path(__file__).with_name("ompt_tool.c")
 TOOL = "libkernelsweep_ompt.so"
@@ -33,9 +33,9 @@ def _runtime(environment: dict[str, str]) -> str | None:
     )
 
 
-def build_in(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+def build_in(folder: Path, setup: str, variables: dict[str, str]) -> Facts:
     try:
-        environment = environment_after(options["setup"], options["variables"])
+        environment = environment_after(setup, variables)
     except SetupFailed as error:
         sys.exit(str(error))
     compiler = next(

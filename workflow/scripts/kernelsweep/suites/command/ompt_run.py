@@ -1,5 +1,6 @@
 """Run a command under the OMPT tool, and print its regions as a built-in suite's sample would."""
 
+import functools
 import os
 import re
 import shutil
@@ -7,24 +8,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from kernelsweep.analysis.ranks import ProcessRegions, merge_ranks
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.measure import isolation
-from kernelsweep.measure.ranks import merge_ranks
-from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES, Program
-from kernelsweep.measure.sample import Timings, print_timings
+from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES
+from kernelsweep.measure.sample import print_timings
+from kernelsweep.model.attempt import PlannedCell
+from kernelsweep.model.sample import Program, Region, RegionInstance, Timings
 from kernelsweep.suites.command import launch
 from kernelsweep.suites.command.ompt_build import TOOL
 
-_TIMES = ("wall_s", "fork_s", "wait_s", "sync_s", "lock_s")
 
-
-def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Program:
-    inner = launch.program(task, builds, scratch)
+def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Program:
+    inner = launch.program(cell, builds, scratch)
     # Under a name of its own, so that the user's PYTHONPATH cannot decide what this module is.
     environment = {
         **inner.environment,
@@ -37,76 +37,60 @@ def program(task: dict[str, Any], builds: dict[str, Path], scratch: Path) -> Pro
     return replace(inner, command=command, environment=environment, kept_bytes=OWN_OUTPUT_BYTES)
 
 
-def _names(module: str, offsets: list[int]) -> dict[int, tuple[str, str]]:
-    """The function and the line at each offset."""
+@functools.cache
+def _source_at(module: str, offset: int) -> tuple[str, str]:
+    """The function and the line."""
     if not shutil.which("addr2line"):
         sys.exit("`regions: true` needs addr2line: install binutils")
-    found = {}
-    for offset in offsets:
-        lines = subprocess.run(
-            ["addr2line", "-fCie", module, hex(offset)], capture_output=True, text=True
-        ).stdout.splitlines()
-        function, place = lines[:2] if lines else ("??", "??")
-        if len(lines) > 2 and "_omp_fn" in lines[-2]:  # the body begins with an inlined call
-            function, place = lines[-2:]
-        place = os.path.basename(place.split(" (discriminator")[0])
-        known = re.fullmatch(r"[^?]+:\d+", place)
-        found[offset] = (
-            re.sub(r"\._omp_fn.*| \[clone .*|^__\w+_MOD_", "", function),
-            place if known else "unknown: compile with -g",
-        )
-    return found
-
-
-def _reports(folder: Path) -> list[dict[str, Any]]:
-    reports: list[dict[str, Any]] = []
-    offsets = defaultdict(set)
-    for path in sorted(folder.glob("??????")):
-        first, *lines = path.read_text(errors="replace").splitlines()
-        sites: dict[int, dict[str, Any]] = {}
-        timeline = []
-        for line in lines:
-            if line.startswith("instance"):
-                site, *stamps = map(int, line.split()[1:])
-                timeline += [[sites[site]["address"], *stamps]] if site in sites else []
-                continue
-            if line.startswith("source"):
-                if named := re.match(r"source (\d+) ;(?:.*/)?(.*?);(.*);([1-9]\d*);\d+;;", line):
-                    sites[int(named[1])] |= {
-                        "region": named[3],
-                        "location": f"{named[2]}:{named[4]}",
-                    }
-                continue
-            *fields, module = line.split(" ", 14)[1:]
-            site, offset, level, ancestor, by_program, is_league, requested, instances, *times = (
-                map(int, fields)
-            )
-            offsets[module].add(offset)
-            sites[site] = {
-                "address": f"{os.path.basename(module)}:{offset:#x}",
-                "where": (module, offset),
-                "level": level,
-                "ancestor_thread": ancestor,
-                "invoker": "program" if by_program else "runtime",
-                "construct": "teams" if is_league else "parallel",
-                "parallelism": requested,
-                "instances": instances,
-                **{
-                    column: nanoseconds / 1e9
-                    for column, nanoseconds in zip(_TIMES, times, strict=True)
-                },
-            }
-        reports.append(
-            {"rank": int(first.split()[1]), "regions": list(sites.values()), "timeline": timeline}
-        )
-    names = {module: _names(module, sorted(own)) for module, own in offsets.items()}
-    for region in (region for report in reports for region in report["regions"]):
-        module, offset = region.pop("where")
-        if "location" not in region:
-            region["region"], region["location"] = names[module][offset]
-    return sorted(
-        (report for report in reports if report["regions"]), key=lambda report: report["rank"]
+    lines = subprocess.run(
+        ["addr2line", "-fCie", module, hex(offset)], capture_output=True, text=True
+    ).stdout.splitlines()
+    function, place = lines[:2] if lines else ("??", "??")
+    if len(lines) > 2 and "_omp_fn" in lines[-2]:  # the body begins with an inlined call
+        function, place = lines[-2:]
+    place = os.path.basename(place.split(" (discriminator")[0])
+    return (
+        re.sub(r"\._omp_fn.*| \[clone .*|^__\w+_MOD_", "", function),
+        place if re.fullmatch(r"[^?]+:\d+", place) else "unknown: compile with -g",
     )
+
+
+def _process(path: Path) -> ProcessRegions:
+    """From the file that the tool wrote as one process ended."""
+    first, *lines = path.read_text(errors="replace").splitlines()
+    regions: dict[int, Region] = {}  # by the tool's number for each
+    code: dict[int, tuple[str, int]] = {}
+    timeline: list[RegionInstance] = []
+    for line in lines:
+        if line.startswith("instance"):
+            number, *stamps = map(int, line.split()[1:])
+            timeline += [[regions[number].address, *stamps]] if number in regions else []
+        elif line.startswith("source"):  # which clang gives
+            if named := re.match(r"source (\d+) ;(?:.*/)?(.*?);(.*);([1-9]\d*);\d+;;", line):
+                number, location = int(named[1]), f"{named[2]}:{named[4]}"
+                regions[number] = replace(regions[number], region=named[3], location=location)
+                code.pop(number, None)
+        else:
+            *numbers, module = line.split(" ", 14)[1:]
+            number, offset, level, ancestor, by_program, is_league, requested, instances, *times = (
+                map(int, numbers)
+            )
+            wall_s, fork_s, wait_s, sync_s, lock_s = (nanoseconds / 1e9 for nanoseconds in times)
+            code[number] = module, offset
+            regions[number] = Region(
+                address=f"{os.path.basename(module)}:{offset:#x}",
+                level=level,
+                ancestor_thread=ancestor,
+                invoker="program" if by_program else "runtime",
+                construct="teams" if is_league else "parallel",
+                parallelism=requested,
+                instances=instances,
+                wall_s=wall_s, fork_s=fork_s, wait_s=wait_s, sync_s=sync_s, lock_s=lock_s,
+            )  # fmt: skip
+    for number, place in code.items():
+        function, location = _source_at(*place)
+        regions[number] = replace(regions[number], region=function, location=location)
+    return ProcessRegions(int(first.split()[1]), list(regions.values()), timeline)
 
 
 def main(tool: str, runtime: str, shared_folder: str, *command: str) -> None:
@@ -127,13 +111,14 @@ def main(tool: str, runtime: str, shared_folder: str, *command: str) -> None:
         wall = time.perf_counter() - start
         if status:
             sys.exit(status if status > 0 else 128 - status)
-        reports = _reports(Path(folder))
+        processes = map(_process, sorted(Path(folder).glob("??????")))
+        reports = sorted((p for p in processes if p.regions), key=lambda process: process.rank)
     if not reports:
         sys.exit(
             "no parallel region was seen. The program needs -fopenmp, dynamic linking, and a normal exit"
         )
     print_timings(
-        Timings("", [{"wall": wall}], merge_ranks(reports, wall), timeline=reports[0]["timeline"])
+        Timings("", [{"wall": wall}], merge_ranks(reports, wall), timeline=reports[0].timeline)
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsweep.backends.tools import INCLUDE, content_hash, words_in
-from kernelsweep.layout import RESULTS
+from kernelsweep.model.recipe import Workspace
 from kernelsweep.suites.command import git
 from kernelsweep.suites.settings import SettingError
 
@@ -39,13 +39,13 @@ def _matches(name: Sequence[str], pattern: Sequence[str]) -> bool:
     return fnmatch.fnmatchcase(name[0], pattern[0]) and _matches(name[1:], pattern[1:])
 
 
-def _on_disk(folder: Path, pattern: str, left_out: Sequence[Path]) -> Iterator[str]:
-    seen = {path.resolve() for path in (RESULTS, *left_out)}
+def _on_disk(folder: Path, pattern: str, workspace: Workspace) -> Iterator[str]:
+    seen = {path.resolve() for path in (workspace.results, *workspace.config_files)}
     pending = [
         Path(folder, name)
         for name in glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)
     ]
-    ours = RESULTS.resolve()
+    ours = workspace.results.resolve()
     while pending:
         path = pending.pop()
         real = path.resolve()
@@ -82,7 +82,7 @@ def _laid_out(folder: Path, paths: set[str]) -> dict[str, list[str]]:
 
 
 def find_tree(
-    folder: Path, patterns: Sequence[str], revision: str | None, left_out: Sequence[Path]
+    folder: Path, patterns: Sequence[str], revision: str | None, workspace: Workspace
 ) -> Tree:
     commit = git.commit_of(folder, revision) if revision not in (None, WORK_TREE) else None
     blobs = git.files_in(folder, commit) if commit else {}
@@ -98,7 +98,7 @@ def find_tree(
     for pattern in patterns:
         parts = Path(pattern).parts
         in_commit = {name for name in blobs if _matches(name.split("/"), parts)}
-        on_disk = set() if in_commit else set(_on_disk(folder, pattern, left_out))
+        on_disk = set() if in_commit else set(_on_disk(folder, pattern, workspace))
         if not (in_commit or on_disk or commit):
             raise SettingError("sources", f"{pattern!r} matches no file in {folder.resolve()}.")
         committed |= in_commit

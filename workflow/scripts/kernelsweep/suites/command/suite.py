@@ -7,30 +7,36 @@ import itertools
 import os
 import re
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ByteSize, Field
 
-from kernelsweep.backends.probe import Hardware
-from kernelsweep.backends.targets import Unavailable
 from kernelsweep.backends.tools import BUILD_VARIABLES, words_in
 from kernelsweep.files import digest
-from kernelsweep.suites import settings as common
+from kernelsweep.model.build import Build
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Hardware, ToolQuery
+from kernelsweep.model.recipe import Axis, Cell, Recipe, Workspace
+from kernelsweep.suites.base import BaseSuite
 from kernelsweep.suites.command import git
 from kernelsweep.suites.command.sources import Tree, find_tree
 from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
-from kernelsweep.suites.interface import Axis, Build, Recipe, Suite
 from kernelsweep.suites.metric_settings import Metrics, reading_of
-from kernelsweep.suites.settings import Script, SettingError, Values, blank_as_mapping
+from kernelsweep.suites.settings import (
+    BenchmarkSettings,
+    Script,
+    SettingError,
+    Values,
+    blank_as_mapping,
+)
 
 # A path and plain words. Starting a shell for them would add a millisecond to every time.
 _NO_SHELL = re.compile(r"[\w.{}-]*/([\w./+-]|\{\w+\})+( ([\w@%+=:,./-]|\{\w+\})+)*\s*")
 
 
-class Settings(common.Settings):
+class CommandSettings(BenchmarkSettings):
     matrix: Annotated[dict[str, Values], BeforeValidator(blank_as_mapping)] = {}
     folder: str = "."
     sources: Values = []
@@ -53,18 +59,20 @@ def _text(value: str) -> str:
     return value
 
 
-class _Command:
-    def __init__(self, settings: Settings, config_files: Sequence[Path]) -> None:
-        self._settings = settings
+class CommandSuite(BaseSuite):
+    schema = CommandSettings
+    settings: CommandSettings
+
+    def __init__(self, settings: CommandSettings, workspace: Workspace) -> None:
+        super().__init__(settings, workspace)
+        self.axes = {name: Axis(_text, "") for name in settings.matrix}
+        self.reading = reading_of(settings.metrics, settings.check)
         self._folder = Path(os.path.expanduser(settings.folder))
-        self._config_files = config_files
         self._is_private = bool(settings.sources or settings.build or "rev" in settings.matrix)
         self._tree = functools.cache(self._find_tree)
         self._recipe = functools.cache(self._make_recipe)
         self._tool = functools.cache(self._make_tool)
         self._builds: dict[str, Build] = {}
-        if not self._folder.is_dir():
-            raise SettingError("folder", f"{self._folder} is not a folder.")
         templates = [
             (key, getattr(settings, key) or "")
             for key in ("setup", "build", "run", "threads", "ranks")
@@ -81,7 +89,7 @@ class _Command:
 
     def _find_tree(self, patterns: tuple[str, ...], revision: str | None) -> Tree:
         try:
-            return find_tree(self._folder, patterns, revision, self._config_files)
+            return find_tree(self._folder, patterns, revision, self.workspace)
         except git.GitError as error:
             raise SettingError(
                 "matrix.rev", f"git cannot read {revision!r} in {self._folder.resolve()}: {error}."
@@ -93,11 +101,11 @@ class _Command:
 
     def _variables(self, cell: Any) -> dict[str, str]:
         escaped = {axis: value.replace("$", "$$") for axis, value in cell.items()}
-        return {name: fill_text(value, escaped) for name, value in self._settings.env.items()}
+        return {name: fill_text(value, escaped) for name, value in self.settings.env.items()}
 
     def _query(
         self, template: str, cell: Any, variables: dict[str, str], tree: Tree | None = None
-    ) -> dict[str, Any]:
+    ) -> ToolQuery:
         script = fill_script(template, cell)
         words = words_in(script)
         words.update(cell[axis] for axis in axes_in(template))
@@ -107,18 +115,18 @@ class _Command:
         words.update(whole)
         # What a command writes must not be taken for what it needs.
         words -= set(re.findall(r">\s*([\w./+-]+)", script))
-        return {
-            "setup": fill_script(self._settings.setup, cell),
-            "variables": variables,
-            "words": sorted(words | (tree.build_words if tree else set())),
-            "includes": sorted(tree.includes) if tree else [],
-            "entered": [folder for word, folder in itertools.pairwise(whole) if word == "cd"],
-            "builds": tree is not None,
-            "folder": None if self._is_private else str(self._folder),
-        }
+        return ToolQuery(
+            setup=fill_script(self.settings.setup, cell),
+            variables=variables,
+            words=sorted(words | (tree.build_words if tree else set())),
+            is_build=tree is not None,
+            includes=sorted(tree.includes) if tree else [],
+            entered=[folder for word, folder in itertools.pairwise(whole) if word == "cd"],
+            folder=None if self._is_private else str(self._folder),
+        )
 
     def _build(self, cell: Any) -> Build:
-        settings = self._settings
+        settings = self.settings
         patterns = tuple(
             fill_text(p, {a: glob.escape(v) for a, v in cell.items()}) for p in settings.sources
         )
@@ -134,7 +142,7 @@ class _Command:
         }
         identity = digest(patterns, cell.get("rev"), script, setup, variables)
         if identity not in self._builds:
-            options: dict[str, Any] = {
+            options: dict[str, object] = {
                 "script": script,
                 "setup": setup,
                 "variables": variables,
@@ -149,7 +157,7 @@ class _Command:
                 },
             )
             options |= {
-                "folder": str(self._folder),
+                "origin": str(self._folder),
                 "committed": tree.committed,
                 "files": tree.files,
             }
@@ -160,21 +168,13 @@ class _Command:
         return self._builds[identity]
 
     def _make_tool(self, setup: str) -> Build:
-        variables = {
-            name: value for name, value in self._settings.env.items() if not axes_in(value)
-        }
+        variables = {name: value for name, value in self.settings.env.items() if not axes_in(value)}
         options = {"setup": setup, "variables": variables}
-        query = options | {
-            "words": ["cc"],
-            "includes": [],
-            "entered": [],
-            "builds": True,
-            "folder": None,
-        }
+        query = ToolQuery(setup, variables, ["cc"], is_build=True)
         return Build("kernelsweep.suites.command.ompt_build", None, options, query)
 
     def _count(self, key: str, cell: Any, *fallbacks: str | None) -> int | None:
-        if template := getattr(self._settings, key):
+        if template := getattr(self.settings, key):
             text = fill_text(template, cell)
             if not (text.isdecimal() and int(text)):
                 raise SettingError(key, f"{text!r} is not a positive whole number.")
@@ -184,7 +184,9 @@ class _Command:
         )
 
     def _make_recipe(self, items: tuple[tuple[str, str], ...]) -> Recipe:
-        settings, cell = self._settings, dict(items)
+        if not self._folder.is_dir():
+            raise SettingError("folder", f"{self._folder} is not a folder.")
+        settings, cell = self.settings, dict(items)
         variables = self._variables(cell)
         options = {
             "script": fill_script(settings.run, cell),
@@ -217,23 +219,14 @@ class _Command:
             regions=replace(recipe, builds=builds, launcher="kernelsweep.suites.command.ompt_run"),
         )
 
-    def tools(self, cell: Any) -> list[dict[str, Any]]:
+    def tools(self, cell: Any) -> list[ToolQuery]:
         recipe = self._recipe(tuple(cell.items()))
         return (recipe.regions or recipe).queries
 
     def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
-        if self._settings.gpus and not (hardware.gpu or hardware.granted_gpus):
+        if self.settings.gpus and not (hardware.gpu or hardware.granted_gpus):
             raise Unavailable("no CUDA device was found")
         return self._recipe(tuple(cell.items()))
 
-
-def define(settings: Settings, config_files: Sequence[Path]) -> Suite:
-    command = _Command(settings, config_files)
-    axes = {name: Axis(_text, "") for name in settings.matrix}
-    return Suite(
-        axes,
-        reading_of(settings.metrics, settings.check),
-        command.recipe,
-        command.tools,
-        lambda _cell: bool(settings.gpus),
-    )
+    def needs_gpu(self, cell: Cell) -> bool:
+        return bool(self.settings.gpus)

@@ -1,4 +1,1 @@
-"""A compact leading-order event generator around our matrix elements, with a timer on each stage.
-
-launcher -> a worker per subprocess -> generator -> the stages
-"""
+"""The suite `evgen`: axes, metrics and samplers for the event generator of kernels/evgen."""

@@ -1,45 +1,38 @@
 """The `evgen` suite's settings, axes and metrics."""
 
-import functools
 import os
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
-from kernelsweep.backends.probe import Hardware
-from kernelsweep.backends.targets import BACKENDS, Unavailable
+from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.backends.tools import content_hash
 from kernelsweep.files import digest
+from kernelsweep.kernels.evgen import layout
+from kernelsweep.kernels.evgen.subprocesses import normal_form, subprocesses
+from kernelsweep.kernels.me.codegen.options import CodeOptions
+from kernelsweep.kernels.me.physics import standard_model
+from kernelsweep.kernels.me.physics.process import parse_process
 from kernelsweep.layout import EVENTS
-from kernelsweep.logs.metric import Metric
-from kernelsweep.logs.reading import Reading
-from kernelsweep.suites import settings as common
-from kernelsweep.suites.evgen import layout
-from kernelsweep.suites.evgen.subprocesses import normal_form, subprocesses
-from kernelsweep.suites.interface import (
-    Axis,
-    Build,
-    Recipe,
-    Suite,
-    one_of,
-    positive_number,
-    whole_number,
-)
-from kernelsweep.suites.me import model
-from kernelsweep.suites.me.options import Options
-from kernelsweep.suites.me.process import parse_process
+from kernelsweep.model.build import Build
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Hardware
+from kernelsweep.model.metric import Metric, Reading
+from kernelsweep.model.recipe import Axis, Recipe
+from kernelsweep.suites.axes import one_of, positive_number, whole_number
+from kernelsweep.suites.base import BaseSuite
+from kernelsweep.suites.settings import BenchmarkSettings, Section, SettingError
 
 FEWEST_POINTS = 100  # per subprocess
-_HERE = "kernelsweep.suites.evgen"
+_KERNELS = "kernelsweep.kernels.evgen"
 _Positive = Annotated[float, Field(gt=0, lt=1e6)]
 _cuts: Any = {name: (_Positive, value) for name, value in layout.CUTS.items()}
-Cuts: Any = create_model("Cuts", __base__=common.Section, **_cuts)
+Cuts: Any = create_model("Cuts", __base__=Section, **_cuts)
 
 
-class Settings(common.Settings):
+class EvgenSettings(BenchmarkSettings):
     pdf: str | None = None  # an LHAPDF 6 member, or its set's folder
     alpha_s: Annotated[float, Field(gt=0, le=0.2)] = 0.130  # at the Z mass
     cuts: Cuts = Cuts()
@@ -60,67 +53,26 @@ def _names_protons(cell: Any) -> bool:
 
 def _me_build(process: str, backend: str) -> Build:
     """The same build as the `me` suite's, so the two share it."""
-    options = asdict(Options(process))
+    options = asdict(CodeOptions(process))
     if backend != "cuda":
         del options["block"]
     return Build(
-        f"kernelsweep.suites.me.emit_{'cuda' if backend == 'cuda' else 'cpu'}", backend, options
-    )
-
-
-def _recipe(settings: Settings, grid: Build, cell: Any, _hardware: Hardware) -> Recipe:
-    backend, found = cell["backend"], subprocesses(cell["process"])
-    pdg_ids = next(iter(found.values()))[0].pdg_ids
-    if cell["beams"] == "partons" and _names_protons(cell):
-        raise Unavailable("a process with p needs `beams: protons`")
-    if cell["beams"] == "protons" and any(map(model.is_lepton, pdg_ids[:2])):
-        raise Unavailable("protons hold no leptons; use `beams: partons`")
-    if cell["events"] < FEWEST_POINTS * len(found):
-        raise Unavailable(
-            f"its {len(found)} subprocesses need at least {FEWEST_POINTS * len(found)} events"
-        )
-
-    builds = {"stages": Build(f"{_HERE}.build_stages", "native")}
-    for process in found:
-        builds |= {
-            f"me {process}": _me_build(process, backend),
-            f"scalar {process}": _me_build(process, "none"),
-        }
-    if cell["beams"] == "protons":
-        builds["grid"] = grid
-    if (cell["scale"], cell["scale_update"]) == ("clustered", "vector"):
-        shape = {"kinds": layout.kinds_of(pdg_ids), "alpha_s": settings.alpha_s}
-        builds["scales"] = Build(
-            f"{_HERE}.build_scales_{'cuda' if backend == 'cuda' else 'cpu'}", backend, shape
-        )
-    options = {
-        name: cell[name] for name in ("process", "events", "beams", "scale", "launcher", "seed")
-    }
-    options |= {
-        "sqrt_s": float(cell["sqrt_s"]),
-        "alpha_s": settings.alpha_s,
-        "cuts": settings.cuts.model_dump(),
-    }
-    name = cell["process"].translate(str.maketrans(">~+-", "_xpm", " "))
-    merged = EVENTS / f"{name}-{backend}-{digest(cell, options, grid.content)[:8]}.lhe"
-    return Recipe(
-        f"{_HERE}.sample",
-        options | {"on_gpu": backend == "cuda", "merged_file": str(merged)},
+        f"kernelsweep.kernels.me.codegen.emit_{'cuda' if backend == 'cuda' else 'cpu'}",
         backend,
-        builds,
+        options,
     )
 
 
 def _grid_build(pdf: str | None) -> Build:
     if not pdf:
-        return Build(f"{_HERE}.grid_file", None, {"path": None})
+        return Build(f"{_KERNELS}.grid_file", None, {"member": None})
     path = Path(os.path.expanduser(pdf))
     member = min(path.glob("*_0000.dat*"), default=path) if path.is_dir() else path
     if not member.is_file():
-        raise common.SettingError(
-            "pdf", f"{pdf} is neither a grid file nor a folder with a *_0000.dat."
-        )
-    return Build(f"{_HERE}.grid_file", None, {"path": str(member)}, content=content_hash(member))
+        raise SettingError("pdf", f"{pdf} is neither a grid file nor a folder with a *_0000.dat.")
+    return Build(
+        f"{_KERNELS}.grid_file", None, {"member": str(member)}, content=content_hash(member)
+    )
 
 
 _AXES = {
@@ -163,7 +115,55 @@ _METRICS = [
 ]
 
 
-def define(settings: Settings, _config_files: Sequence[Path]) -> Suite:
-    return Suite(
-        _AXES, Reading(_METRICS), functools.partial(_recipe, settings, _grid_build(settings.pdf))
-    )
+class EvgenSuite(BaseSuite):
+    schema = EvgenSettings
+    settings: EvgenSettings
+    axes = _AXES
+    reading = Reading(_METRICS)
+
+    def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
+        settings, grid = self.settings, _grid_build(self.settings.pdf)
+        backend, found = cell["backend"], subprocesses(cell["process"])
+        pdg_ids = next(iter(found.values()))[0].pdg_ids
+        if cell["beams"] == "partons" and _names_protons(cell):
+            raise Unavailable("a process with p needs `beams: protons`")
+        if cell["beams"] == "protons" and any(map(standard_model.is_lepton, pdg_ids[:2])):
+            raise Unavailable("protons hold no leptons; use `beams: partons`")
+        if cell["events"] < FEWEST_POINTS * len(found):
+            raise Unavailable(
+                f"its {len(found)} subprocesses need at least {FEWEST_POINTS * len(found)} events"
+            )
+
+        builds = {"stages": Build(f"{_KERNELS}.build_stages", "native")}
+        for process in found:
+            builds |= {
+                f"me {process}": _me_build(process, backend),
+                f"scalar {process}": _me_build(process, "none"),
+            }
+        if cell["beams"] == "protons":
+            builds["grid"] = grid
+        if (cell["scale"], cell["scale_update"]) == ("clustered", "vector"):
+            shape = {"kinds": layout.kinds_of(pdg_ids), "alpha_s": settings.alpha_s}
+            builds["scales"] = Build(
+                f"{_KERNELS}.build_scales_{'cuda' if backend == 'cuda' else 'cpu'}", backend, shape
+            )
+        options = {
+            name: cell[name] for name in ("process", "events", "beams", "scale", "launcher", "seed")
+        }
+        options |= {
+            "sqrt_s": float(cell["sqrt_s"]),
+            "alpha_s": settings.alpha_s,
+            "cuts": settings.cuts.model_dump(),
+        }
+        name = cell["process"].translate(str.maketrans(">~+-", "_xpm", " "))
+        merged = (
+            self.workspace.results
+            / EVENTS
+            / f"{name}-{backend}-{digest(cell, options, grid.content)[:8]}.lhe"
+        )
+        return Recipe(
+            "kernelsweep.suites.evgen.sample",
+            options | {"on_gpu": backend == "cuda", "merged_file": str(merged)},
+            backend,
+            builds,
+        )

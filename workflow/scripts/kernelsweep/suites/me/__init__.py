@@ -1,4 +1,1 @@
-"""Tree-level matrix elements, generated from a process string.
-
-process -> recursion -> calls of routines -> schedule -> emit_cpu or emit_cuda
-"""
+"""The suite `me`: axes, metrics and samplers for the matrix elements of kernels/me."""

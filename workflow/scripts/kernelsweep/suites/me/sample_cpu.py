@@ -1,20 +1,21 @@
 """One sample of the matrix elements on a CPU."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from kernelsweep.backends.team import Team
-from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.me.check import ALPHA_S, PARAMETERS, Checker
-from kernelsweep.suites.me.kernel_cpu import CpuKernel
-from kernelsweep.suites.me.process import parse_process
+from kernelsweep.kernels.me.check import ALPHA_S, PARAMETERS, Checker
+from kernelsweep.kernels.me.kernel_cpu import CpuKernel
+from kernelsweep.kernels.me.physics.process import parse_process
+from kernelsweep.model.sample import Timings
 from kernelsweep.suites.me.timing import time_batches
 
 
 def sample(
-    builds: dict[str, Path], seed: int, process: str, precision: str, events: int, threads: int
+    builds: Mapping[str, Path], seed: int, process: str, precision: str, events: int, threads: int
 ) -> Timings:
     start = time.perf_counter()
     kernel, team = CpuKernel(builds["kernel"]), Team(threads, pinned=True)

@@ -1,20 +1,20 @@
 """One sample of the matrix elements on a GPU. As in cudacpp, events are made there and copied back."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.me.check import ALPHA_S, PARAMETERS, Checker
-from kernelsweep.suites.me.kernel_cuda import CudaKernel
-from kernelsweep.suites.me.process import parse_process
+from kernelsweep.kernels.me.check import ALPHA_S, PARAMETERS, Checker
+from kernelsweep.kernels.me.kernel_cuda import CudaKernel
+from kernelsweep.kernels.me.physics.process import parse_process
+from kernelsweep.model.sample import Timings
 from kernelsweep.suites.me.timing import time_batches
 
 
 def sample(
-    builds: dict[str, Path], seed: int, process: str, precision: str, events: int
+    builds: Mapping[str, Path], seed: int, process: str, precision: str, events: int
 ) -> Timings:
     start = time.perf_counter()
     kernel = CudaKernel(builds["kernel"])

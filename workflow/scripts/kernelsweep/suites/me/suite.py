@@ -4,23 +4,17 @@ import re
 from typing import Any
 
 from kernelsweep.backends.memory import require_memory
-from kernelsweep.backends.probe import Hardware
-from kernelsweep.backends.targets import BACKENDS, Unavailable
-from kernelsweep.logs.metric import Metric
-from kernelsweep.logs.reading import Reading
-from kernelsweep.suites.interface import (
-    Axis,
-    Build,
-    Recipe,
-    Suite,
-    one_of,
-    warp_multiple,
-    whole_number,
-    yes_or_no,
-)
-from kernelsweep.suites.me.options import PRECISIONS, Options
-from kernelsweep.suites.me.process import parse_process
-from kernelsweep.suites.me.reference import reference_file
+from kernelsweep.backends.targets import BACKENDS
+from kernelsweep.kernels.me.codegen.options import PRECISIONS, CodeOptions
+from kernelsweep.kernels.me.physics.process import parse_process
+from kernelsweep.kernels.me.reference import reference_file
+from kernelsweep.model.build import Build
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Hardware
+from kernelsweep.model.metric import Metric, Reading
+from kernelsweep.model.recipe import Axis, Recipe
+from kernelsweep.suites.axes import one_of, warp_multiple, whole_number, yes_or_no
+from kernelsweep.suites.base import BaseSuite
 from kernelsweep.wording import nearest
 
 # By the number of particles: a batch that takes scalar code 20 to 200 ms.
@@ -46,49 +40,19 @@ def _default_events(cell: Any) -> int:
     return _EVENTS.get(len(parse_process(cell["process"]).pdg_ids), 256)
 
 
-def _recipe(cell: Any, hardware: Hardware) -> Recipe:
-    process, backend = parse_process(cell["process"]), cell["backend"]
-    needed = cell["events"] * len(process.pdg_ids) * 64
-    require_memory(needed, hardware.memory_bytes, "at most can be free on this machine")
-    code = {axis: cell[axis] for axis in _CODE_AXES}
-    options = {axis: cell[axis] for axis in ("process", "precision", "events")}
-    if backend == "cuda":
-        if cell["threads"] > 1:
-            raise Unavailable("`threads` is for CPUs; a GPU has `block`")
-        if hardware.gpu:
-            require_memory(
-                needed, hardware.gpu.memory_bytes, f"at most can be free on {hardware.gpu.name}"
-            )
-        side, code = "cuda", code | {"block": cell["block"]}
-    else:
-        side, options = "cpu", options | {"threads": cell["threads"]}
-    builds = {"kernel": Build(f"kernelsweep.suites.me.emit_{side}", backend, code)}
-    if reference_file(process) is None or cell["precision"] != "double":
-        plain = {axis: getattr(Options(cell["process"]), axis) for axis in _CODE_AXES}
-        builds["scalar"] = Build("kernelsweep.suites.me.emit_cpu", "none", plain)
-    return Recipe(
-        f"kernelsweep.suites.me.sample_{side}",
-        options,
-        backend,
-        builds,
-        cell["threads"],
-        memory_bytes=needed,
-    )
-
-
-SUITE = Suite(
-    axes={
+class MatrixElementSuite(BaseSuite):
+    axes = {
         "process": Axis(process_axis, "g g > t t~ g g"),
         "backend": Axis(one_of(*BACKENDS), "native"),
-        "precision": Axis(one_of(*PRECISIONS), Options.precision),
-        "order": Axis(_order, Options.order),
-        "inline": Axis(yes_or_no, Options.inline),
-        "parameters": Axis(one_of("runtime", "compiled"), Options.parameters),
+        "precision": Axis(one_of(*PRECISIONS), CodeOptions.precision),
+        "order": Axis(_order, CodeOptions.order),
+        "inline": Axis(yes_or_no, CodeOptions.inline),
+        "parameters": Axis(one_of("runtime", "compiled"), CodeOptions.parameters),
         "threads": Axis(whole_number(1, 1024), 1),
-        "block": Axis(warp_multiple, Options.block),
+        "block": Axis(warp_multiple, CodeOptions.block),
         "events": Axis(whole_number(1, 2**30), _default_events),
-    },
-    reading=Reading(
+    }
+    reading = Reading(
         [
             Metric("throughput", "1/s", "higher", rate_of="me"),
             Metric("throughput_with_phase_space", "1/s", better=None),
@@ -104,6 +68,33 @@ SUITE = Suite(
             Metric("median_error", "", better=None),
             Metric("largest_error", "", better=None),
         ]
-    ),
-    recipe=_recipe,
-)
+    )
+
+    def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
+        process, backend = parse_process(cell["process"]), cell["backend"]
+        needed = cell["events"] * len(process.pdg_ids) * 64
+        require_memory(needed, hardware.memory_bytes, "at most can be free on this machine")
+        code = {axis: cell[axis] for axis in _CODE_AXES}
+        options = {axis: cell[axis] for axis in ("process", "precision", "events")}
+        if backend == "cuda":
+            if cell["threads"] > 1:
+                raise Unavailable("`threads` is for CPUs; a GPU has `block`")
+            if hardware.gpu:
+                require_memory(
+                    needed, hardware.gpu.memory_bytes, f"at most can be free on {hardware.gpu.name}"
+                )
+            side, code = "cuda", code | {"block": cell["block"]}
+        else:
+            side, options = "cpu", options | {"threads": cell["threads"]}
+        builds = {"kernel": Build(f"kernelsweep.kernels.me.codegen.emit_{side}", backend, code)}
+        if reference_file(process) is None or cell["precision"] != "double":
+            plain = {axis: getattr(CodeOptions(cell["process"]), axis) for axis in _CODE_AXES}
+            builds["scalar"] = Build("kernelsweep.kernels.me.codegen.emit_cpu", "none", plain)
+        return Recipe(
+            f"kernelsweep.suites.me.sample_{side}",
+            options,
+            backend,
+            builds,
+            cell["threads"],
+            memory_bytes=needed,
+        )

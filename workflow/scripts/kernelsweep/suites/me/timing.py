@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Mapping
 
-from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.me.check import Checker
-from kernelsweep.suites.me.kernel_cpu import Array
+from kernelsweep.kernels.me.check import Checker
+from kernelsweep.kernels.me.kernel_cpu import Array
+from kernelsweep.model.sample import Timings
 
 REPEATS = 3
 

@@ -1,1 +1,1 @@
-"""Threaded workloads with per-thread timestamps."""
+"""The suite `overhead`: axes, metrics and samplers for the parallel workloads of kernels/overhead."""

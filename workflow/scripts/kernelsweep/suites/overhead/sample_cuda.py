@@ -1,17 +1,19 @@
 """One sample of the fixed costs on a GPU: launching a kernel, and waiting for it."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from kernelsweep.backends.load_cuda import Device
-from kernelsweep.measure.sample import Timings, WrongAnswer
+from kernelsweep.model.failure import WrongAnswer
+from kernelsweep.model.sample import Timings
 
 LAUNCHES = 2000
 
 
-def sample(builds: dict[str, Path], _seed: int) -> Timings:
+def sample(builds: Mapping[str, Path], _seed: int) -> Timings:
     device = Device()
     (kernel,) = device.kernels(builds["kernel"], "tally").values()
     counter = device.upload(np.zeros(1, np.int64))

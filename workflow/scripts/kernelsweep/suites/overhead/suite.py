@@ -2,43 +2,19 @@
 
 from typing import Any
 
-from kernelsweep.backends.probe import Hardware
-from kernelsweep.backends.targets import Unavailable
-from kernelsweep.logs.metric import Metric
-from kernelsweep.logs.reading import Reading
-from kernelsweep.suites.interface import Axis, Build, Recipe, Suite, one_of, whole_number, yes_or_no
+from kernelsweep.model.build import Build
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Hardware
+from kernelsweep.model.metric import Metric, Reading
+from kernelsweep.model.recipe import Axis, Cell, Recipe
+from kernelsweep.suites.axes import one_of, whole_number, yes_or_no
+from kernelsweep.suites.base import BaseSuite
 
-_HERE = "kernelsweep.suites.overhead"
-
-
-def _recipe(cell: Any, _hardware: Hardware) -> Recipe:
-    if cell["workload"] == "gpu-launch":
-        if cell["threads"] * cell["ranks"] > 1:
-            raise Unavailable("gpu-launch has one rank and one thread")
-        return Recipe(
-            f"{_HERE}.sample_cuda", {}, "cuda", {"kernel": Build(f"{_HERE}.build_cuda", "cuda")}
-        )
-    pinned = cell["pinning"] == "true"
-    # Not tbb, where one thread may run several threads' iterations and hide their wait.
-    environment = {
-        "NUMBA_THREADING_LAYER_PRIORITY": "omp workqueue tbb",
-        "OMP_PROC_BIND": cell["pinning"],
-    }
-    builds = {"kernel": Build(f"{_HERE}.build", "native", {"workload": cell["workload"]})}
-    return Recipe(
-        f"{_HERE}.sample",
-        cell,
-        "native",
-        builds,
-        cell["threads"],
-        environment,
-        cell["ranks"],
-        pinned=pinned,
-    )
+_HERE, _KERNELS = "kernelsweep.suites.overhead", "kernelsweep.kernels.overhead"
 
 
-SUITE = Suite(
-    axes={
+class OverheadSuite(BaseSuite):
+    axes = {
         "workload": Axis(
             lambda text: one_of("imbalance", "qmc", "fork-join", "gpu-launch")(
                 text.replace("_", "-")
@@ -50,9 +26,9 @@ SUITE = Suite(
         "pinning": Axis(yes_or_no, "true"),
         "ranks": Axis(whole_number(1, 1024), 1),
         "threads": Axis(whole_number(1, 1024), 1),
-    },
+    }
     # The phases are averages over the threads, so they add up to the wall time.
-    reading=Reading(
+    reading = Reading(
         [
             Metric("wall", "s"),
             *(
@@ -61,7 +37,35 @@ SUITE = Suite(
             ),
             *(Metric(name, "s", better=None, phase_of="overhead") for name in ("wait", "join")),
         ]
-    ),
-    recipe=_recipe,
-    needs_gpu=lambda cell: cell["workload"] == "gpu-launch",
-)
+    )
+
+    def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
+        if cell["workload"] == "gpu-launch":
+            if cell["threads"] * cell["ranks"] > 1:
+                raise Unavailable("gpu-launch has one rank and one thread")
+            return Recipe(
+                f"{_HERE}.sample_cuda",
+                {},
+                "cuda",
+                {"kernel": Build(f"{_KERNELS}.build_cuda", "cuda")},
+            )
+        pinned = cell["pinning"] == "true"
+        # Not tbb, where one thread may run several threads' iterations and hide their wait.
+        environment = {
+            "NUMBA_THREADING_LAYER_PRIORITY": "omp workqueue tbb",
+            "OMP_PROC_BIND": cell["pinning"],
+        }
+        builds = {"kernel": Build(f"{_KERNELS}.build", "native", {"workload": cell["workload"]})}
+        return Recipe(
+            f"{_HERE}.sample",
+            cell,
+            "native",
+            builds,
+            cell["threads"],
+            environment,
+            cell["ranks"],
+            pinned=pinned,
+        )
+
+    def needs_gpu(self, cell: Cell) -> bool:
+        return cell["workload"] == "gpu-launch"

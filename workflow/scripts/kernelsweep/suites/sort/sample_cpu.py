@@ -1,22 +1,32 @@
 """One sample of a sort on a CPU."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from kernelsweep.backends.memory import require_free_memory
 from kernelsweep.backends.team import Team
-from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.sort.sorters_cpu import cpu_sorter
+from kernelsweep.kernels.sort.sorters_cpu import cpu_sorter
+from kernelsweep.model.sample import Timings
 from kernelsweep.suites.sort.timing import Keys, KeyTools, time_sorts
 
 
-def sample(builds: dict[str, Path], seed: int, **options: Any) -> Timings:
-    require_free_memory(options["host_bytes"])
-    sort = cpu_sorter(options["variant"], builds.get("kernel"), options["dtype"])
-    team = Team(options["threads"], pinned=True)
+def sample(
+    builds: Mapping[str, Path],
+    seed: int,
+    variant: str,
+    n: int,
+    dtype: str,
+    distribution: str,
+    repeats: int,
+    host_bytes: int,
+    threads: int,
+) -> Timings:
+    require_free_memory(host_bytes)
+    sort = cpu_sorter(variant, builds.get("kernel"), dtype)
+    team = Team(threads, pinned=True)
 
     def timed(keys: Keys) -> dict[str, float]:
         start = time.perf_counter()
@@ -25,5 +35,5 @@ def sample(builds: dict[str, Path], seed: int, **options: Any) -> Timings:
         return {"total": seconds, "transfer": 0.0, "sorting": seconds}
 
     return time_sorts(
-        timed, np.empty(options["n"], options["dtype"]), KeyTools(builds["keys"]), seed, options
+        timed, np.empty(n, dtype), KeyTools(builds["keys"]), seed, variant, distribution, repeats
     )

@@ -1,24 +1,35 @@
 """One sample of a sort on a GPU, transfers included."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from kernelsweep.backends.load_cuda import Device
 from kernelsweep.backends.memory import require_free_memory, require_memory
-from kernelsweep.measure.sample import Timings
-from kernelsweep.suites.sort.sorters_cuda import cuda_sorter
+from kernelsweep.kernels.sort.sorters_cuda import cuda_sorter
+from kernelsweep.model.sample import Timings
 from kernelsweep.suites.sort.timing import Keys, KeyTools, time_sorts
 
 
-def sample(builds: dict[str, Path], seed: int, **options: Any) -> Timings:
-    device, count, dtype = Device(), options["n"], options["dtype"]
-    require_free_memory(options["host_bytes"])
-    require_memory(options["device_bytes"], device.free_bytes(), "are free on the GPU")
-    sorter = cuda_sorter(device, options["variant"], builds.get("kernel"), dtype, count)
-    keys = device.pinned(count, dtype) if options["memory"] == "pinned" else np.empty(count, dtype)
+def sample(
+    builds: Mapping[str, Path],
+    seed: int,
+    variant: str,
+    n: int,
+    dtype: str,
+    distribution: str,
+    repeats: int,
+    host_bytes: int,
+    device_bytes: int,
+    memory: str,
+) -> Timings:
+    device, count = Device(), n
+    require_free_memory(host_bytes)
+    require_memory(device_bytes, device.free_bytes(), "are free on the GPU")
+    sorter = cuda_sorter(device, variant, builds.get("kernel"), dtype, count)
+    keys = device.pinned(count, dtype) if memory == "pinned" else np.empty(count, dtype)
 
     def now() -> float:
         device.synchronize()
@@ -55,4 +66,4 @@ def sample(builds: dict[str, Path], seed: int, **options: Any) -> Timings:
             }
         return metrics
 
-    return time_sorts(timed, keys, KeyTools(builds["keys"]), seed, options)
+    return time_sorts(timed, keys, KeyTools(builds["keys"]), seed, variant, distribution, repeats)

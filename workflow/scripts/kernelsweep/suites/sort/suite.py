@@ -4,13 +4,16 @@ import re
 from typing import Any
 
 from kernelsweep.backends.memory import require_memory
-from kernelsweep.backends.probe import Hardware
-from kernelsweep.backends.targets import BACKENDS, Unavailable
-from kernelsweep.logs.metric import Metric
-from kernelsweep.logs.reading import Reading
-from kernelsweep.suites.interface import Axis, Build, Recipe, Suite, one_of, whole_number
-from kernelsweep.suites.sort.keytypes import DISTRIBUTIONS, DTYPES, KeyType
-from kernelsweep.suites.sort.variants import DEFAULT_BLOCK, VARIANTS, builder_of
+from kernelsweep.backends.targets import BACKENDS
+from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES, KeyType
+from kernelsweep.kernels.sort.variants import DEFAULT_BLOCK, VARIANTS, builder_of
+from kernelsweep.model.build import Build
+from kernelsweep.model.failure import Unavailable
+from kernelsweep.model.machine import Hardware
+from kernelsweep.model.metric import Metric, Reading
+from kernelsweep.model.recipe import Axis, Recipe
+from kernelsweep.suites.axes import one_of, whole_number
+from kernelsweep.suites.base import BaseSuite
 
 # numpy picks the widest code that the CPU runs, so it is held to the backend that it is shown under.
 _AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
@@ -34,50 +37,8 @@ def _bytes_needed(variant: str, on_gpu: bool, count: int, size: int) -> int:
     return (count + padded * (padded > count) + padded * (variant == "fused")) * size
 
 
-def _recipe(cell: Any, hardware: Hardware) -> Recipe:
-    backend, variant, on_gpu = cell["backend"], cell["variant"], cell["backend"] == "cuda"
-    builder = builder_of(variant, backend)
-    if cell["threads"] > 1 and (on_gpu or variant == "plain"):
-        raise Unavailable(f"{variant} on {backend} has no `threads`")
-    if cell["memory"] == "pinned" and not on_gpu:
-        raise Unavailable("pinned memory is for transfers to a GPU")
-    options = {axis: cell[axis] for axis in ("variant", "n", "dtype", "distribution", "repeats")}
-    size = KeyType(cell["dtype"]).bytes
-    needed = _bytes_needed(variant, on_gpu, cell["n"], size)
-    options["host_bytes"] = cell["n"] * size if on_gpu else needed
-    require_memory(
-        options["host_bytes"], hardware.memory_bytes, "at most can be free on this machine"
-    )
-
-    builds = {"keys": Build("kernelsweep.suites.sort.keys", "native", {"dtype": cell["dtype"]})}
-    if builder:
-        code = ("variant", "dtype", "block") if on_gpu else ("dtype",)
-        builds["kernel"] = Build(builder, backend, {axis: cell[axis] for axis in code})
-    environment = {}
-    if on_gpu:
-        if hardware.gpu:
-            require_memory(
-                needed, hardware.gpu.memory_bytes, f"at most can be free on {hardware.gpu.name}"
-            )
-        options |= {"memory": cell["memory"], "device_bytes": needed}
-    else:
-        options["threads"] = cell["threads"]
-        if variant == "numpy" and hardware.architecture == "x86_64":
-            environment["NPY_DISABLE_CPU_FEATURES"] = _NUMPY_DISABLED.get(backend, "")
-    sampler = f"kernelsweep.suites.sort.sample_{'cuda' if on_gpu else 'cpu'}"
-    return Recipe(
-        sampler,
-        options,
-        backend,
-        builds,
-        cell["threads"],
-        environment,
-        memory_bytes=options["host_bytes"],
-    )
-
-
-SUITE = Suite(
-    axes={
+class SortSuite(BaseSuite):
+    axes = {
         "backend": Axis(one_of(*BACKENDS), "native"),
         "variant": Axis(one_of(*VARIANTS), "fused"),
         "log2n": Axis(whole_number(0, 40), lambda cell: "" if "n" in cell else 20),
@@ -92,8 +53,8 @@ SUITE = Suite(
         ),
         "memory": Axis(one_of("pageable", "pinned"), "pageable"),
         "repeats": Axis(whole_number(1, 1000), 7),
-    },
-    reading=Reading(
+    }
+    reading = Reading(
         [
             Metric("sorting", "s", phase_of="total", kernel=True),
             Metric("total", "s"),
@@ -103,6 +64,49 @@ SUITE = Suite(
             Metric("bandwidth", "B/s", better=None),
             Metric("share_of_copy", "%", better=None, plotted=True),
         ]
-    ),
-    recipe=_recipe,
-)
+    )
+
+    def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
+        backend, variant, on_gpu = cell["backend"], cell["variant"], cell["backend"] == "cuda"
+        builder = builder_of(variant, backend)
+        if cell["threads"] > 1 and (on_gpu or variant == "plain"):
+            raise Unavailable(f"{variant} on {backend} has no `threads`")
+        if cell["memory"] == "pinned" and not on_gpu:
+            raise Unavailable("pinned memory is for transfers to a GPU")
+        options = {
+            axis: cell[axis] for axis in ("variant", "n", "dtype", "distribution", "repeats")
+        }
+        size = KeyType(cell["dtype"]).bytes
+        needed = _bytes_needed(variant, on_gpu, cell["n"], size)
+        options["host_bytes"] = cell["n"] * size if on_gpu else needed
+        require_memory(
+            options["host_bytes"], hardware.memory_bytes, "at most can be free on this machine"
+        )
+
+        builds = {
+            "keys": Build("kernelsweep.kernels.sort.keys", "native", {"dtype": cell["dtype"]})
+        }
+        if builder:
+            code = ("variant", "dtype", "block") if on_gpu else ("dtype",)
+            builds["kernel"] = Build(builder, backend, {axis: cell[axis] for axis in code})
+        environment = {}
+        if on_gpu:
+            if hardware.gpu:
+                require_memory(
+                    needed, hardware.gpu.memory_bytes, f"at most can be free on {hardware.gpu.name}"
+                )
+            options |= {"memory": cell["memory"], "device_bytes": needed}
+        else:
+            options["threads"] = cell["threads"]
+            if variant == "numpy" and hardware.architecture == "x86_64":
+                environment["NPY_DISABLE_CPU_FEATURES"] = _NUMPY_DISABLED.get(backend, "")
+        sampler = f"kernelsweep.suites.sort.sample_{'cuda' if on_gpu else 'cpu'}"
+        return Recipe(
+            sampler,
+            options,
+            backend,
+            builds,
+            cell["threads"],
+            environment,
+            memory_bytes=options["host_bytes"],
+        )

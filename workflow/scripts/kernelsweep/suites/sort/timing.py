@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelsweep.backends.load_cpu import NativeLibrary
-from kernelsweep.measure.sample import Timings, WrongAnswer
-from kernelsweep.suites.sort.keytypes import DISTRIBUTIONS
+from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS
+from kernelsweep.model.failure import WrongAnswer
+from kernelsweep.model.sample import Timings
 
 Keys = NDArray[Any]
 MOST_KEYS_FOR_REFERENCE = 2**24  # beyond, numpy.sort would take longer than a GPU's whole sample
@@ -38,13 +39,15 @@ def time_sorts(
     keys: Keys,
     tools: KeyTools,
     seed: int,
-    options: dict[str, Any],
+    variant: str,
+    distribution: str,
+    repeats: int,
 ) -> Timings:
-    """`timed` sorts its argument in place, and returns the seconds of each phase."""
-    with_reference = options["variant"] != "numpy" and len(keys) <= MOST_KEYS_FOR_REFERENCE
-    repeats = []
-    for repeat in range(1 + options["repeats"]):
-        tools.generate(keys, options["distribution"], seed << 16 | repeat)
+    """`timed` sorts its argument in place, and returns the seconds of each phase. One more sort warms up."""
+    with_reference = variant != "numpy" and len(keys) <= MOST_KEYS_FOR_REFERENCE
+    measured = []
+    for repeat in range(1 + repeats):
+        tools.generate(keys, distribution, seed << 16 | repeat)
         before, _ = tools.inspect(keys)
         expected = np.sort(keys) if with_reference and not repeat else None
         metrics = timed(keys)
@@ -55,8 +58,6 @@ def time_sorts(
             raise WrongAnswer("the sorted keys are not the ones that went in")
         if expected is not None and not np.array_equal(keys, expected):
             raise WrongAnswer("the keys differ from numpy.sort's")
-        repeats.append(metrics | {"throughput": len(keys) / metrics["sorting"]})
+        measured.append(metrics | {"throughput": len(keys) / metrics["sorting"]})
     check = "order and a hash of the keys"
-    return Timings(
-        f"numpy.sort, {check}" if with_reference else check, repeats[1:]
-    )  # one warmed up
+    return Timings(f"numpy.sort, {check}" if with_reference else check, measured[1:])

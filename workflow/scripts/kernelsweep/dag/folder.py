@@ -1,0 +1,74 @@
+"""Take the results folder for one run."""
+
+import contextlib
+import fcntl
+import os
+import platform
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+from kernelsweep.campaign.config import ConfigError
+from kernelsweep.layout import CODE, LOCKS, SCRATCH
+from kernelsweep.model.requests import DerivedRequest
+from kernelsweep.plan.jobs import Plan
+from kernelsweep.plan.stamps import renew_request
+from kernelsweep.records import save_record
+from kernelsweep.store.attempts import NewerFormat
+from kernelsweep.wording import disk_problem
+
+KEPT_DAYS = 7  # copies of the code, and what killed jobs left behind
+_held: list[TextIO] = []  # the kernel frees the lock however this process ends
+
+
+class FolderInUse(Exception):
+    """The message names the other run."""
+
+
+@contextlib.contextmanager
+def clear_errors() -> Iterator[None]:
+    """End with one line, and no traceback."""
+    try:
+        yield
+    except ConfigError as error:
+        sys.exit(f"Configuration error in {error}")
+    except (FolderInUse, NewerFormat) as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"Stopped: {disk_problem(error)}.")
+
+
+def claim(results: Path) -> None:
+    """In place of Snakemake's lock, which outlives `kill -9`. It also tries the disk."""
+    (results / LOCKS).mkdir(parents=True, exist_ok=True)
+    lock = (results / LOCKS / "run").open("a+")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        holder = Path(lock.name).read_text().strip()
+        raise FolderInUse(
+            f"Another run is using this folder ({holder}). Wait for it to end, or stop it."
+        ) from None
+    except OSError:  # some cluster file systems are mounted without locks
+        pass
+    _held.append(lock)
+    for old in (*results.glob(f"{CODE}/*/"), *results.glob(f"{SCRATCH}/*/")):
+        if old.stat().st_mtime < time.time() - KEPT_DAYS * 86400:
+            shutil.rmtree(old, ignore_errors=True)
+    with tempfile.TemporaryFile(dir=results, buffering=0) as trial:
+        trial.write(b"room")
+    lock.truncate(0)
+    print(f"process {os.getpid()} on {platform.node()}", file=lock, flush=True)
+
+
+def prepare(plan: Plan, results: Path) -> None:
+    """Write what no job does: receipts that were lost, wishes, and the requests that are inputs."""
+    for file, receipt in (plan.lost | plan.wishes).items():
+        save_record(results / file, receipt)
+    for job, request in plan.requests.items():
+        if isinstance(request, DerivedRequest):
+            renew_request(job, request, results)

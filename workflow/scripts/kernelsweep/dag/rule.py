@@ -1,0 +1,84 @@
+"""The functions that a rule's directives call, each answered from the job's request."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from kernelsweep.cluster.sites import on_try
+from kernelsweep.dag.campaign import Campaign
+from kernelsweep.layout import RESULTS, log_of
+from kernelsweep.model.requests import DerivedRequest, ImportRequest, Request, Resources
+
+_CLUSTER_RESOURCES = [f.name for f in fields(Resources) if not f.name.startswith("most_")]
+_WHEN_LOCAL = {"runtime": 1, "mem_mb": 1}  # unused there, but Snakemake insists on numbers
+
+
+class Jobs:
+    """Those of one rule. Snakemake passes each function the arguments that it names."""
+
+    def __init__(self, campaign: Campaign, stage: str, pattern: str) -> None:
+        """`pattern` is the job's output within the results folder, with its wildcards."""
+        self._campaign, self._stage, self._pattern = campaign, stage, pattern
+        self.output, self.log = f"{RESULTS}/{pattern}", f"{RESULTS}/{log_of(pattern)}"
+
+    def _job(self, wildcards: Any) -> str:
+        return self._pattern.format_map(dict(wildcards.items()))
+
+    def _request(self, wildcards: Any) -> Request:
+        return self._campaign.request(self._job(wildcards))
+
+    def inputs(self, wildcards: Any) -> list[str]:
+        return [f"{RESULTS}/{name}" for name in self._campaign.inputs(self._job(wildcards))]
+
+    def environment(self, wildcards: Any) -> str:
+        return f"../envs/{self._request(wildcards).environment}.yaml"
+
+    def threads(self, wildcards: Any) -> int:
+        """Here, a timed job claims every core, so that Snakemake starts nothing beside it."""
+        resources = self._request(wildcards).resources
+        return resources.cpus_per_task if resources else self._campaign.cores
+
+    def _resource(self, name: str) -> Callable[[Any, int], object]:
+        def value(wildcards: Any, attempt: int) -> object:
+            first = self._request(wildcards).resources
+            return getattr(on_try(first, attempt), name) if first else _WHEN_LOCAL.get(name)
+
+        return value
+
+    def _try(self, wildcards: Any, attempt: int) -> int:
+        """Snakemake asks for resources only of jobs that it will run, so the request is written now."""
+        self._campaign.hand_over(self._job(wildcards))
+        return attempt
+
+    @property
+    def resources(self) -> dict[str, Callable[[Any, int], object]]:
+        return {name: self._resource(name) for name in _CLUSTER_RESOURCES} | {
+            "try_number": self._try
+        }
+
+    def state(self, wildcards: Any) -> str:
+        """A parameter that changes whenever a derived job has to run, which tells `snakemake -n`."""
+        return self._campaign.state(self._job(wildcards))
+
+    # Naming `output` marks a parameter as derived, so that a change in it runs no job again.
+    def title(self, wildcards: Any, output: Any) -> str:
+        return self._request(wildcards).title
+
+    def command(self, wildcards: Any, output: Any) -> str:
+        campaign, request = self._campaign, self._request(wildcards)
+        in_conda = campaign.invocation.uses_conda and not isinstance(request, DerivedRequest)
+        stage = "parse_import" if isinstance(request, ImportRequest) else self._stage
+        words = ["python" if in_conda else sys.executable, "-P", "-m", "kernelsweep.stages"]
+        words += [stage, str(campaign.results), self._job(wildcards)]
+        words += ["--slurm"] * (campaign.invocation.is_remote and "SLURM_JOB_ID" in os.environ)
+        # `module` and activation scripts are not written for Snakemake's strict shell.
+        setup = f"set +eu; eval {shlex.quote(request.setup)} || exit; set -eu; " * bool(
+            request.setup
+        )
+        code = shlex.quote(
+            os.path.abspath(campaign.results / (request.code or campaign.code.folder))
+        )
+        return f'{setup}PYTHONPATH={code}"${{PYTHONPATH:+:$PYTHONPATH}}" exec {shlex.join(words)}'

@@ -1,0 +1,1 @@
+"""The built-in kernels, as libraries. They know nothing of campaigns, rounds or YAML."""

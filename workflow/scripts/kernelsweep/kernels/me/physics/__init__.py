@@ -1,0 +1,1 @@
+"""The Standard Model, processes, colour, Feynman rules, the recursion and phase space."""

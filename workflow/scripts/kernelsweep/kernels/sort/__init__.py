@@ -1,0 +1,5 @@
+"""A ladder of sorts, one idea per rung, beside numpy.sort and cupy.sort.
+
+CPU: plain.py, fused.py (with passes.py), hybrid.py (with partition.py).
+GPU: bitonic.cu (v0, v1, v2), fused.cu (with tiles.py), hybrid.cu.
+"""

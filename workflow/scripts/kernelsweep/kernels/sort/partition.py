@@ -1,0 +1,120 @@
+"""The steps of a vector partition, as LLVM IR. Addresses are integers.
+
+A vector's keys below the pivot are stored at the left end of a gap, and the others at its right
+end. Whole vectors are stored, so the gap needs a vector's room on each side.
+"""
+
+import platform
+
+from llvmlite import ir
+
+from kernelsweep.backends.ir import I8, I32, I64, POINTER, element_at, shuffle
+from kernelsweep.kernels.sort.vectors import KeyVectors
+
+VECTORS_PER_BLOCK = 8  # which end to read next cannot be predicted, so it is decided seldom
+_BYTE_PERMUTATIONS = {
+    "x86_64": "llvm.x86.ssse3.pshuf.b.128",
+    "aarch64": "llvm.aarch64.neon.tbl1.v16i8",
+}
+
+
+class Partition:
+    def __init__(self, vectors: KeyVectors, has_compress: bool) -> None:
+        self.module = ir.Module()
+        self._vectors = vectors
+        self._store = self._store_compressed if has_compress else self._store_permuted
+        self._define_split("split_key", KeyVectors(vectors.key, 1), 1)
+        self._define_split("split_vector", vectors, 1)
+        self._define_split("split_block", vectors, VECTORS_PER_BLOCK)
+
+        function, b = self._define("encoded_key", 1)
+        key = b.load(b.inttoptr(function.args[0], POINTER), typ=vectors.scalar)
+        b.ret(b.sext(vectors.encoded(b, key), I64))
+
+    def _define(self, name: str, arguments: int) -> tuple[ir.Function, ir.IRBuilder]:
+        function = ir.Function(self.module, ir.FunctionType(I64, [I64] * arguments), name)
+        function.attributes.add("alwaysinline")
+        return function, ir.IRBuilder(function.append_basic_block())
+
+    def _intrinsic(
+        self, b: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value
+    ) -> ir.Value:
+        kind = ir.FunctionType(result, [operand.type for operand in operands])
+        return b.call(
+            self.module.globals.get(name) or ir.Function(self.module, kind, name), operands
+        )
+
+    def _define_split(self, name: str, vectors: KeyVectors, count: int) -> None:
+        """(source, left end, right end, pivot) returns the bytes that went to the left."""
+        function, b = self._define(name, 4)
+        source, start, right, pivot = function.args
+        size, lanes, left = vectors.key.bytes, vectors.lanes, start
+        pivot = b.trunc(pivot, vectors.scalar)
+        if lanes > 1:
+            single = b.insert_element(vectors.type(ir.Undefined), pivot, I32(0))
+            pivot = shuffle(b, single, single, [0] * lanes)
+        places = (
+            element_at(b, b.inttoptr(source, POINTER), vectors.type, I64(i)) for i in range(count)
+        )
+        # All are loaded first: the stores may land where they were.
+        for keys in [b.load(place, typ=vectors.type, align=size) for place in places]:
+            below = b.icmp_signed("<", vectors.encoded(b, keys), pivot)
+            mask = b.zext(b.bitcast(below, ir.IntType(lanes)), I64)
+            lows = b.ctpop(mask)
+            ends = (b.inttoptr(left, POINTER), b.inttoptr(b.sub(right, I64(lanes * size)), POINTER))
+            if lanes > 1:
+                self._store(b, keys, below, mask, ends)
+            else:
+                for end in ends:
+                    b.store(keys, end)
+            left = b.add(left, b.mul(lows, I64(size)))
+            right = b.sub(right, b.mul(b.sub(I64(lanes), lows), I64(size)))
+        b.ret(b.sub(left, start))
+
+    def _store_compressed(
+        self,
+        b: ir.IRBuilder,
+        keys: ir.Value,
+        below: ir.Value,
+        mask: ir.Value,
+        ends: tuple[ir.Value, ...],
+    ) -> None:
+        vectors, lanes = self._vectors, self._vectors.lanes
+        name = f"llvm.experimental.vector.compress.v{lanes}i{vectors.key.bits}"
+        # The highs, reversed, fill the lanes that the lows leave.
+        highs = self._intrinsic(b, name, keys.type, keys, b.not_(below), keys)
+        both = self._intrinsic(
+            b, name, keys.type, keys, below, shuffle(b, highs, highs, range(lanes)[::-1])
+        )
+        for end in ends:
+            b.store(both, end, align=vectors.key.bytes)
+
+    def _store_permuted(
+        self,
+        b: ir.IRBuilder,
+        keys: ir.Value,
+        below: ir.Value,
+        mask: ir.Value,
+        ends: tuple[ir.Value, ...],
+    ) -> None:
+        """By a table with a permutation for each mask: of 32-bit words in AVX2, else of bytes."""
+        vectors = self._vectors
+        part = I32 if vectors.lanes * vectors.key.bits == 256 else I8
+        per_key = vectors.key.bits // part.width
+        kind = ir.VectorType(part, vectors.lanes * per_key)
+        if "orders" not in self.module.globals:
+            orders = [
+                sorted(range(vectors.lanes), key=lambda lane: ~m >> lane & 1)
+                for m in range(2**vectors.lanes)
+            ]
+            rows = [
+                kind([lane * per_key + i for lane in order for i in range(per_key)])
+                for order in orders
+            ]
+            table = ir.GlobalVariable(self.module, ir.ArrayType(kind, len(rows)), "orders")
+            table.initializer, table.global_constant = table.value_type(rows), True
+        order = b.load(b.gep(self.module.globals["orders"], [I64(0), mask]))
+        name = "llvm.x86.avx2.permd" if part is I32 else _BYTE_PERMUTATIONS[platform.machine()]
+        moved = self._intrinsic(b, name, kind, b.bitcast(keys, kind), order)
+        for end in ends:
+            b.store(moved, end, align=vectors.key.bytes)

@@ -1,0 +1,18 @@
+"""Which variants each backend has, and what builds them."""
+
+from kernelsweep.model.failure import Unavailable
+
+CPU_VARIANTS = ("plain", "fused", "hybrid", "numpy")
+CUDA_VARIANTS = ("v0", "v1", "v2", "fused", "hybrid", "cupy")
+VARIANTS = tuple(dict.fromkeys(CPU_VARIANTS + CUDA_VARIANTS))
+DEFAULT_BLOCK = 512
+
+
+def builder_of(variant: str, backend: str) -> str | None:
+    """None for a peer."""
+    variants = CUDA_VARIANTS if backend == "cuda" else CPU_VARIANTS
+    if variant not in variants:
+        raise Unavailable(f"{backend} has no variant {variant}; it has {', '.join(variants)}")
+    if variant in ("numpy", "cupy"):
+        return None
+    return f"kernelsweep.kernels.sort.{'build_cuda' if backend == 'cuda' else variant}"

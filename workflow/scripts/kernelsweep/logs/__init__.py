@@ -1,1 +1,0 @@
-"""Readers that turn what a program printed into values."""

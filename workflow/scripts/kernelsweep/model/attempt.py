@@ -1,0 +1,67 @@
+"""The lines of a raw file, in format 1. Only a field with a default may be missing from a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kernelsweep.model.build import BuildFacts, Options
+from kernelsweep.model.machine import Machine
+from kernelsweep.model.recipe import Cell
+from kernelsweep.model.sample import Finished
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedCell:
+    """All that a cell's key covers."""
+
+    axes: Cell
+    launcher: str
+    sampler: str | None
+    options: Options
+    backend: str | None
+    threads: int | None
+    ranks: int
+    pinned: bool
+    gpus: int
+    environment: Mapping[str, str]
+    builds: dict[str, str]  # the key for each role
+    code: str  # a digest of the code that measures it
+    control_of: Cell | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredCell(PlannedCell):
+    failure: str | None  # why no sample could be taken
+    skipped: str | None
+    build_facts: dict[str, BuildFacts]  # by role
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    benchmark: str
+    suite: str
+    key: str
+    budget_s: float
+    timeout_s: float
+    exclusive: bool | None  # None unless it ran on a cluster
+    project_commit: str | None
+    started: str  # ISO 8601, in UTC
+    seed: int
+    host: str
+    kernel: str  # Linux's release
+    slurm_job: str | None
+    python: str
+    machine: Machine
+    cells: list[StoredCell]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample(Finished):
+    round: int
+    cell: int  # an index into the header's cells
+    time: float  # of its start, in seconds since 1970
+    cpus: list[int]
+    load: float
+    elapsed_s: float  # since the sample before it ended
+    other_cpu_s: float  # that other processes used meanwhile
+    gpu_clock_mhz: int | None = None
+    gpu_throttled: bool | None = None

@@ -1,0 +1,53 @@
+"""Metrics, and the rules by which their values are read from a program's output."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str  # a base unit: s, 1/s, B, or empty for a plain number
+    better: Literal["lower", "higher"] | None = "lower"  # None: shown, but given no verdict
+    phase_of: str | None = None
+    rate_of: str | None = None  # the time that it divides a fixed amount of work by
+    kernel: bool = False  # a phase that the backends speed up, as Amdahl's law sees it
+    plotted: bool = False  # gets a figure beside the headline
+
+
+@dataclass(frozen=True)
+class MetricRule:
+    """An entry of `metrics` in the configuration."""
+
+    name: str
+    pattern: str | None = None
+    json: str | None = None
+    reader: str | None = None
+    metric: str | None = None  # the reader's name for it, if that differs
+    unit: str | None = None
+    better: str | None = None
+    phase_of: str | None = None
+    kernel: bool = False
+    take: str = "last"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a benchmark's samples are read. It is in no key, so changing it measures nothing."""
+
+    metrics: list[Metric] = field(default_factory=list)  # that a sampler returns
+    rules: list[MetricRule] = field(default_factory=list)  # for a user's program
+    reader: str | None = None  # all of whose metrics are taken, in place of rules
+    check: str | None = None  # a pattern, in which {axis} stands for the cell's value
+    headline: str | None = None  # by default, the first metric
+    profiler: str | None = None  # the reader of a profile, whose runs are kernel launches
+
+
+@dataclass(frozen=True)
+class ImportRules:
+    """How an import's files are read."""
+
+    reader: str | None = None
+    metrics: list[MetricRule] = field(default_factory=list)
+    axes: dict[str, str] = field(default_factory=dict)  # a pattern for the file's name, or its text
+    check: str | None = None

@@ -1,0 +1,72 @@
+"""Taking one sample: the program to start, what a sampler returns, and how the process ended."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+KEPT_BYTES = 512 * 1024  # from each end of an output stream
+# One instance of a region: its address, fork and join, then each thread's start and end, in ns.
+RegionInstance = list[str | int]
+
+
+@dataclass(frozen=True)
+class Program:
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    threads: int | None  # None: unknown, so it is given every CPU
+    ranks: int = 1
+    folder: Path | None = None
+    pinned: bool = True
+    kept_bytes: int = KEPT_BYTES  # of its standard output
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit: int  # negative: killed by that signal
+    timed_out: bool
+    wall_s: float
+    cpu_s: float
+    peak_memory_bytes: int
+    stdout: str  # bytes that are not UTF-8 stay as lone surrogates (PEP 383)
+    stderr: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region:
+    """A parallel region, summed over its instances. docs/results.md explains each field."""
+
+    address: str
+    region: str = ""
+    location: str = ""
+    level: int = 0
+    ancestor_thread: int = 0
+    invoker: str = ""
+    construct: str = ""
+    parallelism: int | float | None = None
+    instances: int | float | None = None
+    wall_s: float
+    fork_s: float | None = None
+    sync_s: float
+    wait_s: float | None = None
+    lock_s: float | None = None
+    application_s: float | None = None  # the time of the whole program
+    # Derived later, unless a log has printed them:
+    overhead_percent: float | None = None
+    local_speedup: float | None = None
+    global_speedup: float | None = None
+
+    @property
+    def identity(self) -> tuple[str, int, int]:
+        return self.address, self.level, self.ancestor_thread
+
+
+@dataclass(frozen=True)
+class Timings:
+    """What a sampler returns. Its process prints it as a line of JSON."""
+
+    check: str  # what the output was checked against
+    repeats: list[dict[str, float]]  # each repeat's metrics, in base units
+    regions: list[Region] = field(default_factory=list)
+    notes: dict[str, str | int] = field(default_factory=dict)  # only stored
+    events: dict[str, int] = field(default_factory=dict)  # that each phase handled
+    timeline: list[RegionInstance] = field(default_factory=list)  # the first instances

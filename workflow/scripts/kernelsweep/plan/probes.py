@@ -1,0 +1,95 @@
+"""The machine behind each site. On a cluster or under conda, a job has to look."""
+
+import functools
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from kernelsweep.backends.probe import probe
+from kernelsweep.cluster.sites import Site
+from kernelsweep.files import digest
+from kernelsweep.layout import OUTDATED, PLATFORMS, slug
+from kernelsweep.model.machine import Gpu, Machine, ToolQuery
+from kernelsweep.model.requests import ProbeRequest, Request
+from kernelsweep.records import load_if_whole, load_record
+
+Environment = Literal["cpu", "cuda"]
+PROBE_S = 300
+
+
+@dataclass(frozen=True)
+class Probed:
+    machine: Machine
+    job: str | None = None  # that found it
+
+
+class Probes:
+    def __init__(
+        self,
+        results: Path,
+        tools: dict[str, ToolQuery],
+        uses_conda: bool,
+        when_missing: Callable[[str], object],
+    ) -> None:
+        """`when_missing` gets a probe job that has yet to run. If it returns, the machine is guessed."""
+        self._results, self._tools, self._uses_conda = results, tools, uses_conda
+        self._when_missing = when_missing
+        self.requests: dict[str, Request] = {}
+        self.job_for = functools.cache(self._job_for)
+        self.of = functools.cache(self._of)
+
+    @functools.cached_property
+    def _here(self) -> Machine:
+        return probe(self._tools)
+
+    def _job_for(self, site: Site, environment: Environment) -> str | None:
+        """None if jobs there see what this process sees."""
+        if not (site.platform or self._uses_conda):
+            return None
+        # The software that this machine can see is in the name, so a change brings a new probe.
+        seen = (self._here.versions, self._here.tools, sys.executable, self._uses_conda)
+        job = f"{PLATFORMS}/{slug(site.name or 'default')}-{digest(repr(site), environment, seen)}.json"
+        self.requests[job] = ProbeRequest(
+            title=f"Probing {site.name or 'the hardware'}{' with a GPU' * site.gpu}",
+            environment=environment,
+            setup=site.setup,
+            resources=site.resources(PROBE_S),
+            tools=self._tools,
+        )
+        return job
+
+    def _of(self, site: Site, environment: Environment) -> Probed:
+        if environment == "cuda" and not self._uses_conda:  # then one Python serves both
+            return self.of(site, "cpu")
+        if not (job := self.job_for(site, environment)):
+            return Probed(self._here)
+        if not (self._results / job).exists():
+            self._when_missing(job)
+        if (self._results / job).exists():
+            return Probed(load_record(Machine, self._results / job), job)
+        return Probed(_able_to_run_anything(self._here) if site.platform else self._here)
+
+
+def forget_probes(results: Path, every: bool) -> None:
+    """Remove those that are damaged, or that a timed job has marked as outdated."""
+    for path in (results / PLATFORMS).glob("*.json"):
+        mark = path.with_suffix(OUTDATED)
+        if every or mark.exists() or not load_if_whole(Machine, path):
+            path.unlink()
+            mark.unlink(missing_ok=True)
+
+
+def _able_to_run_anything(machine: Machine) -> Machine:
+    """Stands in for a node that is not probed yet, so that a dry run gives an upper bound."""
+    hardware = replace(
+        machine.hardware,
+        cpu="unknown",
+        cpu_features=re.sub("(^|,)-", r"\1+", machine.hardware.cpu_features),
+        usable_cpus=2**20,
+        memory_bytes=2**50,
+        gpu=Gpu("unknown", "sm_80", 2**50, "", ""),
+    )
+    return replace(machine, hardware=hardware, cuda_versions={"cupy": "unknown"})

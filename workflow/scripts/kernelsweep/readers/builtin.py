@@ -1,0 +1,37 @@
+"""Read the line of JSON that a sampler's process prints."""
+
+import json
+from collections.abc import Sequence
+
+from kernelsweep.model.failure import Failure, Unreadable
+from kernelsweep.model.metric import Metric
+from kernelsweep.model.run import Run, Value
+from kernelsweep.model.sample import Timings
+from kernelsweep.readers.text import output_end
+from kernelsweep.records import typed
+
+_START = '{"kernelsweep":'
+
+
+def read_timings(output: str, metrics: Sequence[Metric]) -> Run:
+    lines = [line for line in output.splitlines() if line.startswith(_START)]
+    if not lines:
+        raise Unreadable("the sample printed no result")
+    printed = json.loads(lines[-1])
+    if "skipped" in printed:
+        return Run(skipped=printed["skipped"])
+    if "wrong_answer" in printed:
+        return Run(failure=Failure.wrong_answer(printed["wrong_answer"]))
+    try:
+        timings = typed(Timings, printed)
+    except ValueError as error:
+        raise Unreadable(f"the sampler's Timings are not valid: {output_end(str(error))}") from None
+    # The median repeat as a whole, since each metric's own median would not add up.
+    repeats = sorted(timings.repeats, key=lambda repeat: repeat.get(metrics[0].name, 0))
+    median = repeats[len(repeats) // 2] if repeats else {}
+    values = [
+        Value(metric, median[metric.name], events=timings.events.get(metric.name))
+        for metric in metrics
+        if metric.name in median
+    ]
+    return Run(values, check=timings.check, regions=timings.regions, timeline=timings.timeline)

@@ -1,0 +1,41 @@
+"""For writing a reader: a run that is filled in line by line, and the Reader around such runs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from kernelsweep.model.failure import Cause, Failure
+from kernelsweep.model.run import Lines, Run, Value
+from kernelsweep.model.sample import Region
+
+INCOMPLETE = Failure(
+    Cause.INCOMPLETE, "the log ends, or goes on to something else, before this run's results"
+)
+
+
+@dataclass
+class Draft:
+    """The fields are those of a Run."""
+
+    values: list[Value] = field(default_factory=list)
+    axes: dict[str, str] = field(default_factory=dict)
+    failure: Failure | None = None
+    skipped: str | None = None
+    check: str = ""
+    regions: list[Region] = field(default_factory=list)
+    extras: list[Value] = field(default_factory=list)
+    hardware: dict[str, str] = field(default_factory=dict)
+    doubt: str | None = None
+
+
+@dataclass(frozen=True)
+class Format:
+    """The fields are those of a Reader."""
+
+    drafts: Callable[[Lines], Iterator[Draft]]
+    markers: Sequence[str]
+    compare: str | None = None
+    priority: int = 0
+    pools_files: bool = False
+
+    def read(self, lines: Lines) -> Iterator[Run]:
+        return (Run(**vars(draft)) for draft in self.drafts(lines))

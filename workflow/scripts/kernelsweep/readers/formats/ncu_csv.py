@@ -1,0 +1,45 @@
+"""Nsight Compute's CSV: wide, with a row of units and a row per launch, or long, with a row per value."""
+
+import csv
+from collections.abc import Iterator
+
+from kernelsweep.model.run import Lines
+from kernelsweep.readers.draft import Draft, Format
+from kernelsweep.readers.formats.ncu import finished, metric_value
+from kernelsweep.readers.text import CUT
+
+
+def read(lines: Lines) -> Iterator[Draft]:
+    header: list[str] = []
+    units: dict[str, str] = {}
+    run = None
+    for number, line in lines:
+        if "," not in line or (line.endswith(CUT) and not line.endswith(f'"{CUT}')):
+            continue
+        (cells,) = csv.reader([line.removesuffix(CUT)])
+        row = dict(zip(header, cells, strict=False))
+        if "Kernel Name" in cells:
+            header = cells
+        elif row.get("ID") == "":
+            units = row
+        elif row.get("ID", "").isdecimal() and (len(cells) == len(header) or "Metric Value" in row):
+            axes = {"kernel": row["Kernel Name"], "launch": row["ID"]}
+            if not run or run.axes != axes:
+                yield from finished(run)
+                run = Draft(
+                    axes=axes, hardware={"gpu": row.get("device__attribute_display_name", "")}
+                )
+            if "Metric Name" in row:
+                run.values += metric_value(
+                    row["Metric Name"], row["Metric Value"], row["Metric Unit"], number
+                )
+            for name in (
+                name for name in header if "__" in name and not name.startswith("device__")
+            ):
+                run.values += metric_value(name, row[name], units.get(name, ""), number)
+    yield from finished(run)
+
+
+READER = Format(
+    read, markers=('"Process ID","Process Name"', "Process ID,Process Name"), priority=-90
+)

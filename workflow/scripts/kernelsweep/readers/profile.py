@@ -1,0 +1,24 @@
+"""A GPU profiler's launches, summarised per kernel."""
+
+import math
+import statistics
+from collections import defaultdict
+
+from kernelsweep.model.failure import Unreadable
+from kernelsweep.model.run import ProfiledMetric
+from kernelsweep.readers.registry import reader_named
+from kernelsweep.readers.text import numbered
+
+
+def read_profile(reader: str, output: str) -> list[ProfiledMetric]:
+    found = defaultdict(list)
+    for run in reader_named(reader).read(numbered(output)):
+        for value in run.values:
+            if math.isfinite(value.number):
+                found[run.axes["kernel"], value.metric.name, value.metric.unit].append(value.number)
+    if not found:
+        raise Unreadable("no kernel was profiled")
+    return [
+        ProfiledMetric(kernel, len(numbers), name, statistics.median(numbers), unit)
+        for (kernel, name, unit), numbers in found.items()
+    ]

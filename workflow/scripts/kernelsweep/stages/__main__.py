@@ -1,0 +1,34 @@
+"""python -m kernelsweep.stages STAGE RESULTS JOB [--slurm] [TRY]"""
+
+import contextlib
+import ctypes
+import importlib
+import platform
+import signal
+import sys
+from pathlib import Path
+
+from kernelsweep.files import locked
+from kernelsweep.layout import LOCKS
+from kernelsweep.wording import disk_problem
+
+_PR_SET_PDEATHSIG = 1
+stage, results, job, *more = (word for word in sys.argv[1:] if word != "--slurm")
+
+# As an exception, so that a running sample is killed on the way out.
+for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    signal.signal(
+        ending, lambda number, _: sys.exit(f"stopped by {signal.Signals(number).name}; run again")
+    )
+# End with Snakemake, even after `kill -9`.
+ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+
+try:
+    with contextlib.ExitStack() as stack:
+        # A timed job shares its machine with no other job of ours, whatever the executor starts.
+        if "--slurm" not in sys.argv:
+            lock = Path(results, LOCKS, f"machine-{platform.node()}")
+            stack.enter_context(locked(lock, shared=stage != "measure"))
+        importlib.import_module(f"kernelsweep.stages.{stage}").main(Path(results), job, *more)
+except OSError as error:
+    sys.exit(disk_problem(error))

@@ -1,0 +1,1 @@
+"""The raw results: their format, and the keys that they lie under."""

@@ -1,0 +1,26 @@
+"""The half of a result's key that says what ran it."""
+
+from collections.abc import Iterable
+
+from kernelsweep.files import digest
+from kernelsweep.model.machine import Hardware, Machine
+
+
+def processor_key(hardware: Hardware) -> str:
+    """All that -march=native or -arch=native can see."""
+    return digest(
+        hardware.architecture,
+        hardware.cpu,
+        hardware.cpu_features,
+        hardware.gpu and hardware.gpu.architecture,
+    )
+
+
+def machine_key(machine: Machine, uses_gpu: bool, tools: Iterable[str]) -> str:
+    """Leaves out memory size, which differs a little between boots and between like nodes."""
+    hardware, gpu = machine.hardware, machine.hardware.gpu
+    cpu = (hardware.architecture, hardware.cpu, hardware.cpu_features, hardware.cpus)
+    cuda = gpu and (gpu.name, gpu.architecture, gpu.driver, machine.cuda_versions)
+    # Our own libraries' versions cannot change the time of a user's program.
+    software = sorted({digest(machine.tools[query]) for query in tools}) or machine.versions
+    return digest(cpu, software, cuda if uses_gpu else None)

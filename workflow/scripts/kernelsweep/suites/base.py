@@ -1,0 +1,33 @@
+"""The class that a suite extends, and the installed suites by name."""
+
+import functools
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from kernelsweep.model.machine import ToolQuery
+from kernelsweep.model.recipe import Cell, Workspace
+from kernelsweep.suites.settings import BenchmarkSettings
+
+
+class BaseSuite:
+    """A subclass completes the Suite protocol with `axes`, `reading` and `recipe`.
+
+    It is made once for each benchmark, also where there are no sources and no compiler, so only
+    `recipe` and `tools` may look at the user's files.
+    """
+
+    schema: type[BenchmarkSettings] = BenchmarkSettings  # the keys that its benchmarks may have
+
+    def __init__(self, settings: Any, workspace: Workspace) -> None:
+        self.settings, self.workspace = settings, workspace
+
+    def tools(self, cell: Cell) -> list[ToolQuery]:
+        return []
+
+    def needs_gpu(self, cell: Cell) -> bool:
+        return cell.get("backend") == "cuda"
+
+
+@functools.cache
+def installed_suites() -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group="kernelsweep.suites")}
