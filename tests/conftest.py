@@ -7,11 +7,13 @@ import sys
 import pytest
 from hypothesis import settings
 
+from direct import Direct
+from kernelsweep.backends.artefact import save_build
 from kernelsweep.backends.probe import probe_hardware
 from kernelsweep.backends.targets import CPU_BACKENDS, target_for
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Target
-from project import EMULATOR, Project, needs
+from project import EMULATOR, NO_SHARED, SHARED, Installed, Project, needs
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -20,6 +22,16 @@ settings.load_profile("quick")
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "my checkout")
+
+
+@pytest.fixture
+def installed(tmp_path):
+    return Installed(tmp_path / "my campaign")
+
+
+@pytest.fixture
+def direct(tmp_path):
+    return Direct(tmp_path / "my campaign")
 
 
 @pytest.fixture(scope="session")
@@ -36,8 +48,8 @@ def built(tmp_path_factory):
             except Unavailable as reason:
                 pytest.skip(str(reason))
         folder = tmp_path_factory.mktemp("build")
-        module = importlib.import_module(f"kernelsweep.suites.{builder}")
-        module.build(target, **options).save(folder)
+        module = importlib.import_module(f"kernelsweep.kernels.{builder}")
+        save_build(module.build(target, **options), folder)
         return folder
 
     return build
@@ -60,3 +72,15 @@ def gpu():
         patch.setitem(sys.modules, "cupy", importlib.util.module_from_spec(spec))
         spec.loader.exec_module(sys.modules["cupy"])
         yield "cuda"
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not SHARED.exists():
+        terminalreporter.write_line(
+            f"Not everything was tested: {NO_SHARED}.", yellow=True, bold=True
+        )
+
+
+def pytest_collection_modifyitems(items):
+    """Slurm's tests mostly wait, and the conda test is long, so both should start early."""
+    items.sort(key=lambda item: not any(word in item.nodeid for word in ("test_slurm", "conda")))

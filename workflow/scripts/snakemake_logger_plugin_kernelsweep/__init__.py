@@ -104,6 +104,8 @@ class LogHandler(LogHandlerBase):
 
     def close(self) -> None:
         errors, self._errors = self._errors, []
+        if isinstance(sys.exception(), SystemExit):  # the Snakefile has given the reason
+            return
         if errors and shows_progress is None and (message := _syntax_error()):
             return self._print(message)
         for record in errors:

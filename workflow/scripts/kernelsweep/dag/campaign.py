@@ -5,6 +5,7 @@ import contextlib
 import functools
 import logging
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,25 +23,25 @@ from kernelsweep.campaign.config import (
     load_configuration,
     read_override,
 )
-from kernelsweep.cluster.sites import Executor, on_try
+from kernelsweep.cluster.sites import Executor
 from kernelsweep.dag.command import command_for
 from kernelsweep.dag.folder import claim, clear_errors, prepare
-from kernelsweep.dag.progress import Progress
+from kernelsweep.dag.progress import Progress, cluster_cost
 from kernelsweep.dag.unpublished import lift_job_rate_limit, read_invocation
-from kernelsweep.layout import OUTCOME, PARSED, REPORT, RESULTS, TABLES, request_of
+from kernelsweep.files import write_json
+from kernelsweep.layout import OUTCOME, REPORT, RESULTS, TABLES, request_of, stamp_of
 from kernelsweep.model.machine import ToolQuery
-from kernelsweep.model.requests import DerivedRequest, ProbeRequest, Request
+from kernelsweep.model.requests import DerivedRequest, Request
 from kernelsweep.model.results import Outcome
 from kernelsweep.plan.code import Code
 from kernelsweep.plan.groups import tool_queries
 from kernelsweep.plan.jobs import Plan, Planner
-from kernelsweep.plan.probes import Probes, forget_probes
+from kernelsweep.plan.probes import Probes, Unprobed, forget_probes
 from kernelsweep.plan.receipts import Forced
 from kernelsweep.plan.stamps import is_current
 from kernelsweep.plan.stored import plan_stored, ran_on_a_cluster
 from kernelsweep.records import load_record, save_record
 from kernelsweep.store.attempts import attempts_of
-from kernelsweep.wording import count
 
 
 class Campaign:
@@ -89,7 +90,11 @@ class Campaign:
             ]  # Snakemake would merge the two
             return load_configuration(files, overrides, self.results)
         given = as_typed(self._module_config)
-        return load_configuration([] if given else [DEFAULT_CONFIG], given, self.results)
+        configuration = load_configuration([] if given else [DEFAULT_CONFIG], given, self.results)
+        # The host's --config is meant for all its modules, so names of other benchmarks are no error.
+        asked = str(overrides.get("remeasure", "")).split(",")
+        own = [name for name in asked if name in (*configuration.benchmarks, "all")]
+        return replace(configuration, remeasure=own or configuration.remeasure)
 
     def _tools_unless_stored(self) -> dict[str, ToolQuery] | None:
         """None if only a report is wanted, and it is of results that cannot be measured here."""
@@ -127,42 +132,21 @@ class Campaign:
 
     @functools.cached_property
     def _probes(self) -> Probes:
-        probes = Probes(
-            self.results, self._tools or {}, self.invocation.uses_conda, self._await_probe
-        )
-        self._progress.requests = probes.requests
-        for benchmark in self._benchmarks if self._tools is not None else ():
-            for site in (
-                site for group in benchmark.groups for site in self._planner.sites(benchmark, group)
-            ):
-                probes.job_for(site, "cpu")
-        if self.invocation.is_dry_run and self.invocation.executor is Executor.SLURM:
-            self._print_cost(probes)
+        probes = Probes(self.results, self._tools or {}, self.invocation.uses_conda)
+        with clear_errors():
+            for benchmark in self._benchmarks if self._tools is not None else ():
+                for group in benchmark.groups:
+                    for site in self._planner.sites(benchmark, group):
+                        probes.job_for(site, "cpu")
+            if self.invocation.is_dry_run and self.invocation.executor is Executor.SLURM:
+                plan = self._planner.plan(probes.at_best)
+                print(cluster_cost(plan, [probes.requests[job] for job in probes.missing]))
+        self._progress.known.append(probes.requests)
         return probes
-
-    def _await_probe(self, job: str) -> None:
-        """Raises, which makes Snakemake run the probe and then ask again."""
-        if self._writes:
-            (self.results / request_of(TABLES)).touch()
-        self._checkpoints.probe.get(probe=Path(job).stem)
-
-    def _print_cost(self, probes: Probes) -> None:
-        guessing = Probes(
-            self.results, self._tools or {}, self.invocation.uses_conda, lambda _job: None
-        )
-        plan = self._planner.plan(guessing.of)
-        unprobed = [r for job, r in probes.requests.items() if not (self.results / job).exists()]
-        requests = [*unprobed, *(plan.requests[job] for job in plan.pending)]
-        hours = sum(on_try(r.resources, 1).runtime for r in requests if r.resources) / 60
-        print(
-            f"{count(len(requests), 'Slurm job')} will be submitted, "
-            f"for at most {hours:.1f} node-hours before any retry."
-            + " That is an upper bound, as the nodes are not probed yet."
-            * bool(unprobed)
-        )
 
     @functools.cached_property
     def _plan(self) -> Plan:
+        """Raises Unprobed, and is then tried again once the probe has run."""
         with clear_errors():
             if self._tools is None:
                 plan = plan_stored(
@@ -172,9 +156,15 @@ class Campaign:
                 plan = self._planner.plan(self._probes.of)
             if self._writes:
                 prepare(plan, self.results)
-            self._probes.requests |= plan.requests
         self._progress.expect(plan)
         return plan
+
+    def _plan_or_checkpoint(self) -> Plan:
+        try:
+            return self._plan
+        except Unprobed as unprobed:
+            self._checkpoints.probe.get(probe=Path(unprobed.args[0]).stem)  # which raises
+            raise
 
     # What the rules ask.
 
@@ -185,9 +175,9 @@ class Campaign:
     def request(self, job: str) -> Request:
         if self.invocation.is_remote:
             return load_record(Request, self.results / request_of(job))
-        with clear_errors():
-            found = self._probes.requests.get(job) or self._plan.requests.get(job)
-        if not found:
+        if not (
+            found := self._probes.requests.get(job) or self._plan_or_checkpoint().requests.get(job)
+        ):
             sys.exit(f"{self.results / job} is not part of this campaign.")
         return found
 
@@ -202,7 +192,15 @@ class Campaign:
     def inputs(self, job: str) -> list[str]:
         if self.invocation.is_remote:
             return []
-        request = self.request(job)
+        try:
+            request = self._plan.requests.get(job) or self.request(job)
+        except Unprobed:
+            # Snakemake would let outputs that exist stand, and never run the checkpoint behind them.
+            if self._writes and job in (TABLES, REPORT):
+                (self.results / stamp_of(job)).unlink(missing_ok=True)
+                write_json(self.results / request_of(job), {"written": time.time()})
+                return [*self._probes.missing, request_of(job)]
+            request = self.request(job)
         # A run writes lost receipts itself, so no job for them is shown when nothing runs.
         inputs = [name for name in request.inputs if self._writes or name not in self._plan.lost]
         has_file = isinstance(request, DerivedRequest) and (self.results / request_of(job)).exists()
@@ -216,17 +214,11 @@ class Campaign:
 
     def probe_files(self, _wildcards: Any) -> list[str]:
         """All at once, since a checkpoint alone would send them through the queue one by one."""
-        with clear_errors():
-            return [
-                f"{RESULTS}/{job}"
-                for job, r in self._probes.requests.items()
-                if isinstance(r, ProbeRequest)
-            ]
+        return [f"{RESULTS}/{job}" for job in self._probes.missing]
 
     def pending_files(self, _wildcards: Any) -> list[str]:
         """Snakemake would not miss a file between others that exist."""
-        parsed = [job for job in self._plan.requests if job.startswith(f"{PARSED}/")]
-        return [f"{RESULTS}/{job}" for job in (*self._plan.pending, *parsed)]
+        return [f"{RESULTS}/{job}" for job in self._plan_or_checkpoint().pending]
 
     # How a run ends.
 

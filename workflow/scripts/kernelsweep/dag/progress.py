@@ -1,26 +1,37 @@
-"""What the logger plugin prints as a job starts or fails."""
+"""What the terminal says of the jobs: their cost, and a line as each starts or fails."""
 
 import itertools
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from kernelsweep.cluster import slurm
-from kernelsweep.cluster.sites import Executor
+from kernelsweep.cluster.sites import Executor, on_try
 from kernelsweep.layout import GATE
 from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.requests import MeasureRequest, Request
 from kernelsweep.plan.jobs import Plan
 from kernelsweep.readers.text import output_end
-from kernelsweep.wording import format_duration, printable
+from kernelsweep.wording import count, format_duration, printable
 
 
 def _end_of(file: Path) -> str:
     return file.read_text(errors="replace")[-10_000:] if file.is_file() else ""
 
 
+def cluster_cost(plan: Plan, probing: Sequence[Request]) -> str:
+    requests = [*probing, *(plan.requests[job] for job in plan.pending)]
+    hours = sum(on_try(r.resources, 1).runtime for r in requests if r.resources) / 60
+    bound = " That is an upper bound, as the nodes are not probed yet." * bool(probing)
+    jobs = count(len(requests), "Slurm job")
+    return f"{jobs} will be submitted, for at most {hours:.1f} node-hours before any retry.{bound}"
+
+
 class Progress:
     def __init__(self, results: Path, executor: Executor) -> None:
         self._results, self._executor = results, executor
-        self.requests: dict[str, Request] = {}
+        self.known: list[Any] = []  # the requests by job: the probes', then the plan's
         self._waiting: dict[str, float] = {}  # the budget of each job that has yet to start
         self._total = 0
         self._causes: dict[str, str] = {}
@@ -28,6 +39,11 @@ class Progress:
     def expect(self, plan: Plan) -> None:
         self._waiting = {job: getattr(plan.requests[job], "budget_s", 0) for job in plan.pending}
         self._total = len(plan.pending)
+        self.known.append(plan.requests)
+
+    @property
+    def requests(self) -> Mapping[str, Request]:
+        return ChainMap(*self.known)
 
     def _job(self, log: str) -> str:
         return log.removeprefix(f"{self._results}/logs/").removesuffix(".log")

@@ -3,7 +3,6 @@
 import functools
 import re
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -13,7 +12,7 @@ from kernelsweep.cluster.sites import Site
 from kernelsweep.files import digest
 from kernelsweep.layout import OUTDATED, PLATFORMS, slug
 from kernelsweep.model.machine import Gpu, Machine, ToolQuery
-from kernelsweep.model.requests import ProbeRequest, Request
+from kernelsweep.model.requests import ProbeRequest
 from kernelsweep.records import load_if_whole, load_record
 
 Environment = Literal["cpu", "cuda"]
@@ -26,18 +25,14 @@ class Probed:
     job: str | None = None  # that found it
 
 
+class Unprobed(Exception):
+    """The plan depends on a probe job, the argument, that has yet to run."""
+
+
 class Probes:
-    def __init__(
-        self,
-        results: Path,
-        tools: dict[str, ToolQuery],
-        uses_conda: bool,
-        when_missing: Callable[[str], object],
-    ) -> None:
-        """`when_missing` gets a probe job that has yet to run. If it returns, the machine is guessed."""
+    def __init__(self, results: Path, tools: dict[str, ToolQuery], uses_conda: bool) -> None:
         self._results, self._tools, self._uses_conda = results, tools, uses_conda
-        self._when_missing = when_missing
-        self.requests: dict[str, Request] = {}
+        self.requests: dict[str, ProbeRequest] = {}
         self.job_for = functools.cache(self._job_for)
         self.of = functools.cache(self._of)
 
@@ -67,10 +62,19 @@ class Probes:
         if not (job := self.job_for(site, environment)):
             return Probed(self._here)
         if not (self._results / job).exists():
-            self._when_missing(job)
-        if (self._results / job).exists():
-            return Probed(load_record(Machine, self._results / job), job)
-        return Probed(_able_to_run_anything(self._here) if site.platform else self._here)
+            raise Unprobed(job)
+        return Probed(load_record(Machine, self._results / job), job)
+
+    def at_best(self, site: Site, environment: Environment) -> Probed:
+        """With a guess for what is not probed yet, so that a dry run can give an upper bound."""
+        try:
+            return self.of(site, environment)
+        except Unprobed:
+            return Probed(_able_to_run_anything(self._here))
+
+    @property
+    def missing(self) -> list[str]:
+        return [job for job in self.requests if not (self._results / job).exists()]
 
 
 def forget_probes(results: Path, every: bool) -> None:
@@ -83,7 +87,6 @@ def forget_probes(results: Path, every: bool) -> None:
 
 
 def _able_to_run_anything(machine: Machine) -> Machine:
-    """Stands in for a node that is not probed yet, so that a dry run gives an upper bound."""
     hardware = replace(
         machine.hardware,
         cpu="unknown",

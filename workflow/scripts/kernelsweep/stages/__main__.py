@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import importlib
 import platform
 import signal
@@ -14,6 +15,10 @@ from kernelsweep.wording import disk_problem
 
 _PR_SET_PDEATHSIG = 1
 stage, results, job, *more = (word for word in sys.argv[1:] if word != "--slurm")
+
+gc.set_threshold(
+    100_000
+)  # a job makes many objects and few cycles, so most collections find nothing
 
 # As an exception, so that a running sample is killed on the way out.
 for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

@@ -12,9 +12,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from kernelsweep.analysis.ranks import ProcessRegions, merge_ranks
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.measure import isolation
+from kernelsweep.measure.ranks import ProcessRegions, merge_ranks
 from kernelsweep.measure.rounds import OWN_OUTPUT_BYTES
 from kernelsweep.measure.sample import print_timings
 from kernelsweep.model.attempt import PlannedCell

@@ -13,10 +13,10 @@ import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
-from kernelsweep.analysis.ranks import ProcessRegions, merge_ranks
 from kernelsweep.backends.load_cpu import NativeLibrary, aligned_empty
 from kernelsweep.kernels.overhead import layout as at
 from kernelsweep.kernels.overhead.check import check_walkers, expected_checksum
+from kernelsweep.measure.ranks import ProcessRegions, merge_ranks
 from kernelsweep.model.failure import WrongAnswer
 from kernelsweep.model.sample import Region, Timings
 

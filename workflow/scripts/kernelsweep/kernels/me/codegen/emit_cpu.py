@@ -51,13 +51,13 @@ class _Emitter:
         return function, b
 
     def _reader(
-        self, b: ir.IRBuilder, slot_of: Callable[[int], ir.CallResult]
-    ) -> Callable[[Operation], ir.CallResult]:
+        self, b: ir.IRBuilder, slot_of: Callable[[int], ir.Value]
+    ) -> Callable[[Operation], ir.Value]:
         """`slot_of` gives an operand's slot."""
         slots, inputs, parameters = b.function.args[:3]
-        bases: dict[int, ir.CallResult] = {}
+        bases: dict[int, ir.Value] = {}
 
-        def read(leaf: Operation) -> ir.CallResult:
+        def read(leaf: Operation) -> ir.Value:
             if leaf[0] == "parameter":
                 return splat(
                     b,
@@ -75,7 +75,7 @@ class _Emitter:
 
         return read
 
-    def _store(self, b: ir.IRBuilder, slot: ir.CallResult, results: list[ir.CallResult]) -> None:
+    def _store(self, b: ir.IRBuilder, slot: ir.Value, results: list[ir.Value]) -> None:
         base = element_at(b, b.function.args[0], self._stored, slot)
         for component, value in enumerate(results):
             b.store(
@@ -84,7 +84,7 @@ class _Emitter:
             )
 
     def _calls(
-        self, b: ir.IRBuilder, routine: Routine, rows: list[Callable[[int], ir.CallResult]]
+        self, b: ir.IRBuilder, routine: Routine, rows: list[Callable[[int], ir.Value]]
     ) -> None:
         """One call, or two side by side in a vector of twice the lanes. A row gives a column's slot."""
         bits, lanes = self._options.bits_of(routine), self._lanes
@@ -92,7 +92,7 @@ class _Emitter:
         if len(rows) == 1:
             return self._store(b, rows[0](0), emit(b, routine, real_type(bits, lanes), readers[0]))
 
-        def both(leaf: Operation) -> ir.CallResult:
+        def both(leaf: Operation) -> ir.Value:
             first, second = (converted(b, read(leaf), bits) for read in readers)
             return shuffle(b, first, second, range(2 * lanes))
 
@@ -119,7 +119,7 @@ class _Emitter:
         width, together = routine.operands + 1, self._together(routine)
         end = b.mul(calls, I64(width))
 
-        def row_at(start: ir.CallResult) -> Callable[[int], ir.CallResult]:
+        def row_at(start: ir.Value) -> Callable[[int], ir.Value]:
             row = element_at(b, table, self._entry, start)
             return lambda column: b.zext(
                 b.load(element_at(b, row, self._entry, I64(column)), typ=self._entry), I64
@@ -134,7 +134,7 @@ class _Emitter:
         b.ret_void()
         return function
 
-    def _table_driven(self) -> list[tuple[ir.Function, list[ir.CallResult]]]:
+    def _table_driven(self) -> list[tuple[ir.Function, list[ir.Value]]]:
         content = bytearray(self._program.table.tobytes())
         table = ir.GlobalVariable(self._module, ir.ArrayType(I8, len(content)), "table")
         table.initializer, table.global_constant, table.align = table.value_type(content), True, 4
@@ -147,7 +147,7 @@ class _Emitter:
             for run in self._program.runs
         ]
 
-    def _inlined(self) -> list[tuple[ir.Function, list[ir.CallResult]]]:
+    def _inlined(self) -> list[tuple[ir.Function, list[ir.Value]]]:
         """Every call written out, with its slots as constants."""
         builders: list[ir.IRBuilder] = []
         flops = FLOPS_PER_FUNCTION

@@ -32,7 +32,7 @@ def _bits(kind: ir.Type) -> int:
     return 64 if getattr(kind, "element", kind) == DOUBLE else 32
 
 
-def converted(b: ir.IRBuilder, value: ir.CallResult, bits: int) -> ir.CallResult:
+def converted(b: ir.IRBuilder, value: ir.Value, bits: int) -> ir.Value:
     if _bits(value.type) == bits:
         return value
     return (b.fpext if bits == 64 else b.fptrunc)(
@@ -40,7 +40,7 @@ def converted(b: ir.IRBuilder, value: ir.CallResult, bits: int) -> ir.CallResult
     )
 
 
-def packed(b: ir.IRBuilder, scalars: Sequence[ir.CallResult]) -> ir.CallResult:
+def packed(b: ir.IRBuilder, scalars: Sequence[ir.Value]) -> ir.Value:
     if len(scalars) == 1:
         return scalars[0]
     vector = ir.VectorType(scalars[0].type, len(scalars))(ir.Undefined)
@@ -49,14 +49,14 @@ def packed(b: ir.IRBuilder, scalars: Sequence[ir.CallResult]) -> ir.CallResult:
     return vector
 
 
-def splat(b: ir.IRBuilder, scalar: ir.CallResult, lanes: int) -> ir.CallResult:
+def splat(b: ir.IRBuilder, scalar: ir.Value, lanes: int) -> ir.Value:
     if lanes == 1:
         return scalar
     vector = b.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, I32(0))
     return shuffle(b, vector, vector, [0] * lanes)
 
 
-def _intrinsic(b: ir.IRBuilder, name: str, operands: list[ir.CallResult]) -> ir.CallResult:
+def _intrinsic(b: ir.IRBuilder, name: str, operands: list[ir.Value]) -> ir.Value:
     kind = operands[0].type
     full = (
         f"llvm.{name}.{f'v{kind.count}' if isinstance(kind, ir.VectorType) else ''}f{_bits(kind)}"
@@ -67,7 +67,7 @@ def _intrinsic(b: ir.IRBuilder, name: str, operands: list[ir.CallResult]) -> ir.
     return b.call(function, operands)
 
 
-def _log(b: ir.IRBuilder, x: ir.CallResult) -> ir.CallResult:
+def _log(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
     """Of a positive, normal double. LLVM's own would call libm once for each lane."""
     real, whole = x.type, vector_type(I64, getattr(x.type, "count", 1))
     # x = m 2^e with m between sqrt(1/2) and sqrt(2); then log m = 2 atanh((m - 1) / (m + 1)).
@@ -83,10 +83,10 @@ def _log(b: ir.IRBuilder, x: ir.CallResult) -> ir.CallResult:
 
 
 def emit(
-    b: ir.IRBuilder, routine: Routine, kind: ir.Type, leaf: Callable[[Operation], ir.CallResult]
-) -> list[ir.CallResult]:
+    b: ir.IRBuilder, routine: Routine, kind: ir.Type, leaf: Callable[[Operation], ir.Value]
+) -> list[ir.Value]:
     """Returns the results. `leaf` fetches what the routine reads, in any precision."""
-    values: list[ir.CallResult] = []
+    values: list[ir.Value] = []
     for operation in routine.operations:
         name, *arguments = operation
         if name == "const":
@@ -112,7 +112,7 @@ def emit(
 
 
 @contextmanager
-def event_loop(b: ir.IRBuilder, count: ir.CallResult, lanes: int) -> Iterator[list[ir.CallResult]]:
+def event_loop(b: ir.IRBuilder, count: ir.Value, lanes: int) -> Iterator[list[ir.Value]]:
     """A loop over vectors of events. Lanes past the end repeat the last event."""
     last = b.sub(count, I64(1))
     with loop(b, count, I64(lanes)) as first:
@@ -121,16 +121,16 @@ def event_loop(b: ir.IRBuilder, count: ir.CallResult, lanes: int) -> Iterator[li
 
 
 def rows_of(
-    b: ir.IRBuilder, array: ir.CallResult, events: list[ir.CallResult], width: ir.CallResult
-) -> list[ir.CallResult]:
+    b: ir.IRBuilder, array: ir.Value, events: list[ir.Value], width: ir.Value
+) -> list[ir.Value]:
     return [element_at(b, array, DOUBLE, b.mul(event, width)) for event in events]
 
 
-def gather(b: ir.IRBuilder, rows: list[ir.CallResult], column: int) -> ir.CallResult:
+def gather(b: ir.IRBuilder, rows: list[ir.Value], column: int) -> ir.Value:
     return packed(b, [b.load(element_at(b, row, DOUBLE, I64(column)), typ=DOUBLE) for row in rows])
 
 
-def scatter(b: ir.IRBuilder, rows: list[ir.CallResult], column: int, value: ir.CallResult) -> None:
+def scatter(b: ir.IRBuilder, rows: list[ir.Value], column: int, value: ir.Value) -> None:
     for lane, row in enumerate(rows):
         scalar = b.extract_element(value, I32(lane)) if len(rows) > 1 else value
         b.store(scalar, element_at(b, row, DOUBLE, I64(column)))

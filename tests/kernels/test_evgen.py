@@ -1,0 +1,185 @@
+"""The event generator's stages, against independent calculations."""
+
+import gzip
+import io
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from kernelsweep.kernels.evgen import layout
+from kernelsweep.kernels.evgen.generator import Generator, Stopwatch
+from kernelsweep.kernels.evgen.grid_file import DEFAULT_GRID, flavour_index, read_grid
+from kernelsweep.kernels.evgen.kernels import Stages, lockstep_scales
+from kernelsweep.kernels.evgen.subprocesses import subprocesses
+from kernelsweep.kernels.evgen.task import Physics, Task
+from kernelsweep.kernels.me.kernel_cpu import CpuKernel
+from kernelsweep.kernels.me.physics.process import parse_process
+
+pytestmark = pytest.mark.xdist_group("evgen")  # its tests share their fixtures
+
+
+def generator(built, process, points, seed=1, **changes):
+    (shared, channels), *_ = subprocesses(process).items()
+    physics = Physics(
+        beams="protons", sqrt_s=13000, scale="clustered", alpha_s=0.13, cuts=layout.CUTS
+    )
+    task = Task(
+        physics=replace(physics, **changes),
+        channels=list(channels),
+        points=points,
+        seed=seed,
+        number=0,
+    )
+    kernel = CpuKernel(built("me.codegen.emit_cpu", "native", process=shared))
+    grid = read_grid(DEFAULT_GRID) if task.physics.beams == "protons" else None
+    return Generator(
+        task, Stages(built("evgen.build_stages", "native")), kernel, None, grid, Stopwatch()
+    )
+
+
+def test_unweighted_events_follow_the_weighted_distribution(built):
+    made, file = generator(built, "g g > t t~", 200_000), io.StringIO()
+    made.run(file)
+    unweighted = [
+        np.hypot(*map(float, line.split()[6:8]))
+        for line in file.getvalue().splitlines()
+        if line.startswith("6 ")
+    ]
+    # From an untrained grid, whose points are spread in quite another way.
+    fresh, edges = generator(built, "g g > t t~", 0, seed=2), [0, 40, 80, 120, 160, 220, 300, 7000]
+    batches = (fresh.weighted_batch(16384) for _ in range(150))
+    weighted = sum(
+        np.histogram(np.hypot(p[:, 2, 1], p[:, 2, 2]), edges, weights=w)[0] for w, p, *_ in batches
+    )
+    counts = np.histogram(unweighted, edges)[0]
+    assert counts.sum() > 5000
+    assert stats.chisquare(counts, weighted / weighted.sum() * counts.sum()).pvalue > 0.001
+
+
+def test_a_cross_section_against_quadrature(built):
+    """g g > g g between the cuts, from the textbook formula."""
+    s, coupling = 1500**2, 0.13
+
+    def per_cos(c):
+        t, u = -s * (1 - c) / 2, -s * (1 + c) / 2
+        return (
+            np.pi
+            * coupling**2
+            / (2 * s)
+            * 4.5
+            * (3 - t * u / s**2 - s * u / t**2 - s * t / u**2)
+            / 2
+        )
+
+    edge = np.sqrt(1 - (20 / 750) ** 2)
+    exact = integrate.quad(per_cos, -edge, edge, limit=200)[0] * 0.3893793721e9
+    found = generator(built, "g g > g g", 100_000, beams="partons", sqrt_s=1500, scale="fixed").run(
+        io.StringIO()
+    )
+    assert abs(found.cross_section - exact) < 4 * found.variance**0.5 < 0.02 * exact
+
+
+def clustered(jets):
+    """kT clustering written plainly, for comparison."""
+    jets, scales = list(jets), []
+    while jets:
+        pt = [np.hypot(*jet[1:3]) for jet in jets]
+        options = [(pt[i] ** 2, i, None) for i in range(len(jets))]
+        for i, j in itertools.combinations(range(len(jets)), 2):
+            product = jets[i] @ (jets[j] * [1, -1, -1, -1])
+            options.append((min(pt[i], pt[j]) ** 2 * 2 * product / (pt[i] * pt[j]), j, i))
+        scale, gone, kept = min(options, key=lambda option: option[0])
+        if kept is not None:
+            jets[kept] = jets[kept] + jets[gone]
+        scales.append(scale)
+        del jets[gone]
+    return scales
+
+
+@pytest.mark.parametrize("process", ["g g > t t~ g g", "u u~ > e+ e- g g g g", "g g > g g g"])
+@pytest.mark.parametrize("backend", ["none", "native", "cuda"])
+def test_lockstep_scales_equal_the_scalar_ones(built, gpu, process, backend):
+    _, momenta, scalar, _ = generator(built, process, 0).weighted_batch(3001)
+    kinds, on_gpu = layout.kinds_of(parse_process(process).pdg_ids), backend == "cuda"
+    folder = built(
+        f"evgen.build_scales_{'cuda' if on_gpu else 'cpu'}",
+        gpu if on_gpu else backend,
+        kinds=kinds,
+        alpha_s=0.13,
+    )
+    vector = np.empty_like(scalar)
+    lockstep_scales(folder, on_gpu)(momenta, vector)
+    np.testing.assert_allclose(vector, scalar, 1e-9)
+    plain = [
+        clustered(event[2:][np.array(kinds) == layout.JET])[: scalar.shape[1] - 2]
+        for event in momenta
+    ]
+    np.testing.assert_allclose(scalar[:, 2:], plain, 1e-9)
+    np.testing.assert_allclose(
+        1 / scalar[:, 1], 1 / 0.13 + 23 / (6 * np.pi) * np.log(scalar[:, 0] ** 0.5 / 91.188)
+    )
+
+
+def densities(built, grid, x, scale):
+    """x f of every flavour, through its product with a gluon at a fixed x."""
+    stages, channels = (
+        Stages(built("evgen.build_stages", "native")),
+        np.array([[f, 5] for f in range(11)]),
+    )
+    fractions, out = (
+        np.column_stack([[*x, 0.01], np.full(len(x) + 1, 0.01)]),
+        np.empty((len(x) + 1, 11)),
+    )
+    stages(
+        "densities",
+        grid,
+        fractions,
+        np.full(len(out), scale**2),
+        len(out),
+        channels,
+        11,
+        out,
+        np.empty(64),
+    )
+    return out[:-1] / out[-1, 5] ** 0.5 * np.array(x)[:, None]
+
+
+def test_densities_pass_through_the_knots_and_obey_the_sum_rules(built, tmp_path):
+    text = gzip.decompress(DEFAULT_GRID.read_bytes()).decode()
+    (tmp_path / "windows.dat").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    grid = read_grid(tmp_path / "windows.dat")
+    x, q, ids, *rows = (
+        np.array(line.split(), float) for line in text.split("---")[1].strip().splitlines()
+    )
+    printed = np.reshape(rows, (len(x), len(q), -1))[5:60, 20, list(ids).index(2)]
+    np.testing.assert_allclose(
+        densities(built, grid, x[5:60], q[20])[:, flavour_index(2)], printed, 1e-9
+    )
+
+    x = np.geomspace(1e-9, 1, 20_000)
+    found = densities(built, grid, x, 91.188)
+    assert np.trapezoid(found.sum(1), x) == pytest.approx(1, abs=0.015)  # the photon has the rest
+    assert np.trapezoid(
+        (found[:, flavour_index(2)] - found[:, flavour_index(-2)]) / x, x
+    ) == pytest.approx(2, abs=0.03)
+    (tmp_path / "cut.dat").write_text(text[:50_000])
+    with pytest.raises(ValueError, match="a subgrid has"):
+        read_grid(tmp_path / "cut.dat")
+
+
+def test_subprocesses():
+    assert {name: len(channels) for name, channels in subprocesses("p p > e+ e-").items()} == {
+        "u u~ > e+ e-": 4,
+        "d d~ > e+ e-": 4,
+    }
+    assert {name: len(channels) for name, channels in subprocesses("p p > t t~").items()} == {
+        "g g > t t~": 1,
+        "u u~ > t t~": 8,
+    }
+    # g g: 1 + 4; q g: 16; q q~: 8 x (1 + 4); two quarks that do not annihilate: 56.
+    assert sum(map(len, subprocesses("p p > j j").values())) == 5 + 16 + 40 + 56
+    with pytest.raises(ValueError, match="the limit is"):
+        subprocesses("p p > j j j j j")

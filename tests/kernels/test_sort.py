@@ -1,0 +1,259 @@
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import kernelsweep
+from kernelsweep.backends.artefact import read_facts
+from kernelsweep.backends.load_cuda import Device
+from kernelsweep.backends.team import Team
+from kernelsweep.kernels.sort import tiles
+from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES
+from kernelsweep.kernels.sort.sorters_cpu import cpu_sorter
+from kernelsweep.kernels.sort.sorters_cuda import bitonic_launches, cuda_sorter
+from kernelsweep.model.failure import Unavailable, WrongAnswer
+from kernelsweep.suites.sort import sample_cuda
+from kernelsweep.suites.sort.timing import KeyTools, time_sorts
+
+pytestmark = pytest.mark.xdist_group("sort")  # its tests share their fixtures
+GPU_VARIANTS = ["v0", "v1", "v2", "fused", "hybrid"]
+
+
+def any_bits(count, dtype):
+    """For floats, that includes NaNs of both signs and denormals."""
+    return (
+        np.random.default_rng(count)
+        .integers(0, 256, count * np.dtype(dtype).itemsize, np.uint8)
+        .view(dtype)
+    )
+
+
+def assert_sorted(result, keys):
+    assert result.dtype == keys.dtype
+    np.testing.assert_array_equal(result, np.sort(keys))
+    bits = f"uint{8 * keys.itemsize}"
+    np.testing.assert_array_equal(np.sort(result.view(bits)), np.sort(keys.view(bits)))
+
+
+@pytest.fixture(scope="module")
+def generated(built):
+    def generate(count, dtype, distribution):
+        keys = np.empty(count, dtype)
+        KeyTools(built("sort.keys", "native", dtype=dtype)).generate(keys, distribution, count)
+        return keys
+
+    return generate
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("variant", ["plain", "fused", "hybrid"])
+@given(data=st.data())
+def test_the_library_equals_numpy(variant, dtype, data):
+    few = data.draw(arrays(dtype, st.integers(0, 40)))  # with extremes, infinities and NaN
+    count = data.draw(st.sampled_from([0, 0, 200, 2049, 9000]))
+    keys = np.concatenate(
+        [
+            few,
+            np.resize(few, count * bool(len(few))),
+            any_bits(data.draw(st.integers(0, count)), dtype),
+        ]
+    )
+    keys = keys[:: data.draw(st.sampled_from([1, 2, -1]))]
+    before = keys.tobytes()
+    result = kernelsweep.sort(keys, variant=variant)
+    assert keys.tobytes() == before
+    np.testing.assert_array_equal(result, np.sort(keys))
+    assert sorted(map(bytes, result[:, None])) == sorted(map(bytes, keys[:, None]))
+
+
+def test_the_library_refuses_what_it_cannot_sort():
+    assert kernelsweep.sort(np.array([3, 1, 256], ">i4")).tolist() == [1, 3, 256]
+    assert kernelsweep.sort([3, 1, 2], variant="numpy").tolist() == [1, 2, 3]
+    with pytest.raises(TypeError, match="not int8"):
+        kernelsweep.sort(np.zeros(3, np.int8))
+    for options, message in [
+        ({"variant": "fuse"}, "Did you mean 'fused'"),
+        ({"variant": "v0"}, "no variant v0"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            kernelsweep.sort([1], **options)
+    with pytest.raises(ValueError, match="one dimension"):
+        kernelsweep.sort([[1]])
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+@pytest.mark.parametrize("variant", ["fused", "hybrid"])
+def test_every_cpu_backend(built, generated, cpu_backend, variant, dtype):
+    sort = cpu_sorter(variant, built(f"sort.{variant}", cpu_backend, dtype=dtype), dtype)
+    cases = [(generated(2**log2n, dtype, "uniform"), 1) for log2n in range(19)]
+    cases += [
+        (generated(140_001, dtype, kind), threads)
+        for kind, threads in zip(DISTRIBUTIONS, (2, 1, 3, 4, 2), strict=True)
+    ]
+    cases += [(np.full(70_000, value, dtype), 2) for value in (0, np.iinfo(np.int32).max)]
+    for keys, threads in [*cases, (generated(2**20, dtype, "uniform"), 17)]:
+        result = keys.copy()
+        sort(result, Team(threads))
+        assert_sorted(result, keys)
+
+
+def test_the_peer_with_threads():
+    keys = any_bits(200_000, "int32")
+    assert_sorted(kernelsweep.sort(keys, variant="numpy", threads=3), keys)
+
+
+def on_gpu(folder, variant, keys):
+    sorter = cuda_sorter(Device(), variant, folder, keys.dtype.name, len(keys))
+    sorter.keys.set(keys)
+    sorter.sort()
+    return sorter.keys.get()
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("variant", GPU_VARIANTS)
+@settings(max_examples=8)
+@given(data=st.data())
+def test_cuda_variants_equal_numpy(built, gpu, variant, dtype, data):
+    few = data.draw(arrays(dtype, st.integers(1, 20)))
+    count = data.draw(st.sampled_from([0, 70, 1100]))
+    keys = np.concatenate(
+        [few, np.resize(few, count), any_bits(data.draw(st.integers(0, count // 2)), dtype)]
+    )
+    result = on_gpu(
+        built("sort.build_cuda", gpu, variant=variant, dtype=dtype, block=32), variant, keys
+    )
+    np.testing.assert_array_equal(result, np.sort(keys))
+    assert sorted(map(bytes, result[:, None])) == sorted(map(bytes, keys[:, None]))
+
+
+@pytest.mark.parametrize(
+    ("variant", "block", "count"),
+    [
+        ("v0", 512, 2**12),
+        ("v1", 512, 2**12),
+        ("v2", 512, 5000),
+        ("fused", 512, 2**18),
+        ("fused", 32, 2**17),
+        ("hybrid", 512, 100_000),
+        ("hybrid", 1024, 40_000),
+    ],
+)
+def test_cuda_variants_over_many_blocks(built, gpu, variant, block, count):
+    keys = any_bits(count, "int32")
+    assert_sorted(
+        on_gpu(
+            built("sort.build_cuda", gpu, variant=variant, dtype="int32", block=block),
+            variant,
+            keys,
+        ),
+        keys,
+    )
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+@pytest.mark.parametrize("distribution", [*DISTRIBUTIONS, "outliers"])
+def test_skewed_keys_do_not_break_the_cuda_hybrid(built, gpu, generated, dtype, distribution):
+    if distribution == "outliers":  # each level peels off a single key
+        keys = np.concatenate([np.arange(3000) % 3, 2 ** np.arange(31)]).astype(dtype)
+    else:
+        keys = generated(2**18 + 5 if distribution == "uniform" else 30_011, dtype, distribution)
+    assert_sorted(
+        on_gpu(
+            built("sort.build_cuda", gpu, variant="hybrid", dtype=dtype, block=32), "hybrid", keys
+        ),
+        keys,
+    )
+
+
+def test_passes_at_2_to_the_28(built):
+    counts = [len(list(bitonic_launches(variant, 28, 10))) for variant in ("v0", "v1", "v2")]
+    assert counts == [28 * 29 // 2, 1 + 18 + 18 * 19 // 2, 190]
+    facts = read_facts(built("sort.build_cuda", "cuda", variant="fused", dtype="int32", block=512))
+    assert len(tiles.plan(28, facts["tile_bits"], facts["register_bits"])) <= 27
+
+
+@pytest.mark.parametrize("log2n", range(14, 36))
+def test_the_plan_takes_every_step_of_the_network_in_order(log2n):
+    taken = [
+        one.bits[round_.window + bit]
+        for one in tiles.plan(log2n, 14, 5)
+        for round_ in one.rounds
+        for bit in reversed(range(5))
+        if round_.steps >> bit & 1
+    ]
+    assert taken == [bit for stage in range(1, log2n + 1) for bit in reversed(range(stage))]
+
+
+@pytest.mark.parametrize(
+    ("variant", "after"), [("v2", "\n  first_stages"), ("fused", "\n      with_shared<false>")]
+)
+def test_the_emulation_catches_a_missing_barrier(built, gpu, tmp_path, variant, after):
+    if gpu != "cuda":
+        pytest.skip("tests the emulation")
+    for name in ("kernel.cu", "kernel.cubin", "build.json"):
+        shutil.copy(
+            built("sort.build_cuda", gpu, variant=variant, dtype="int32", block=512) / name,
+            tmp_path,
+        )
+    source = tmp_path / "kernel.cu"
+    source.write_text(source.read_text().replace(f"__syncthreads();{after}", after))
+    keys = any_bits(1024, "int32")
+    assert not np.array_equal(on_gpu(tmp_path, variant, keys), np.sort(keys))
+
+
+def test_a_gpu_sample(built, gpu):
+    builds = {"kernel": built("sort.build_cuda", gpu, variant="v2", dtype="int32", block=512)}
+    builds["keys"] = built("sort.keys", "native", dtype="int32")
+    options = {
+        "variant": "v2",
+        "n": 2048,
+        "dtype": "int32",
+        "distribution": "uniform",
+        "repeats": 2,
+    }
+    options |= {"memory": "pinned", "host_bytes": 1}
+    assert [
+        r["passes"] for r in sample_cuda.sample(builds, 1, device_bytes=1, **options).repeats
+    ] == [3, 3]
+    with pytest.raises(Unavailable, match=r"needs 1 TiB of memory, and .*iB are free on the GPU"):
+        sample_cuda.sample(builds, 1, device_bytes=2**40, **options)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_distributions(generated, dtype):
+    keys = {kind: generated(10_000, dtype, kind) for kind in DISTRIBUTIONS}
+    low, high = (-1, 1) if "float" in dtype else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    quartiles = (np.quantile(keys["uniform"].astype(float), [0.25, 0.75]) - low) / (
+        float(high) - low
+    )
+    assert quartiles == pytest.approx([0.25, 0.75], abs=0.02)
+    assert np.all(keys["sorted"][1:] > keys["sorted"][:-1])
+    assert np.array_equal(keys["reversed"], keys["sorted"][::-1])
+    assert len(np.unique(keys["few-distinct"])) == 16
+    assert 0 < np.median(keys["skewed"]) < high / 1000 < keys["skewed"].max()
+
+
+@pytest.mark.parametrize("damage", ["swap", "duplicate", "same sum"])
+def test_the_check_catches_a_wrong_sort(built, damage):
+    def timed(keys):
+        keys.sort()
+        if damage == "swap":
+            keys[[-2, -1]] = keys[[-1, -2]]
+        elif damage == "duplicate":
+            keys[9] = keys[8]
+        else:
+            keys[[0, -1]] += [1, -1]
+        return {"sorting": 1.0}
+
+    options = {"variant": "numpy", "repeats": 1, "distribution": "uniform"}
+    with pytest.raises(WrongAnswer):
+        time_sorts(
+            timed,
+            np.empty(1000, np.int32),
+            KeyTools(built("sort.keys", "native", dtype="int32")),
+            1,
+            **options,
+        )

@@ -1,0 +1,45 @@
+import os
+from collections import Counter
+
+from kernelsweep.measure.rounds import measure_rounds
+from kernelsweep.model.sample import Program
+
+
+class Recorder:
+    def __init__(self, rounds):
+        self.samples, self._rounds = [], rounds
+
+    def accepts(self, sample):
+        self.samples.append(sample)
+        return sample.exit == 0
+
+    def is_finished(self):
+        return self.samples[-1].round + 1 == self._rounds
+
+
+def measure(scripts, rounds, budget_s=1000, threads=1):
+    environment = {"PATH": os.defpath}
+    programs = {i: Program(["sh", "-c", s], environment, threads) for i, s in enumerate(scripts)}
+    recorder = Recorder(rounds)
+    measure_rounds(programs, recorder, 1, budget_s, 60)
+    return recorder.samples
+
+
+def test_each_round_runs_every_cell_once_in_a_fresh_order_and_process():
+    samples = measure(["echo $$ $OMP_NUM_THREADS $KERNELSWEEP_SEED"] * 3, rounds=60)
+    rounds = [samples[i : i + 3] for i in range(0, 180, 3)]
+    orders = Counter(tuple(sample.cell for sample in taken) for taken in rounds)
+    assert all(sorted(order) == [0, 1, 2] for order in orders)
+    assert len(orders) == 6
+    pids, threads, seeds = zip(*(sample.stdout.split() for sample in samples), strict=True)
+    assert (len(set(pids)), set(threads)) == (180, {"1"})
+    assert seeds[0::3] == seeds[1::3] == seeds[2::3]
+    assert len(set(seeds)) == 60
+
+
+def test_a_failed_cell_drops_out_and_the_rest_go_on():
+    assert Counter(s.cell for s in measure(["true", "false"], rounds=5)) == {0: 5, 1: 1}
+
+
+def test_one_round_finishes_whatever_the_budget():
+    assert len(measure(["true", "true"], rounds=5, budget_s=0)) == 2

@@ -1,0 +1,105 @@
+"""The report in a real browser."""
+
+import csv
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from direct import Direct
+from project import needs
+
+pytestmark = pytest.mark.xdist_group("report")  # its tests share their fixtures
+HOSTILE = ["<img src=x onerror=alert(1)>", "</script><b>", "$\\frac{$", "=1+1", "-5"]
+
+
+@pytest.fixture(scope="module")
+def campaign(tmp_path_factory):
+    project = Direct(tmp_path_factory.mktemp("report") / "checkout")
+    rows = [
+        (name, size, 1000 - 3 * size + 0.5 * i, -0.25)
+        for size in range(1, 61)
+        for i, name in enumerate(HOSTILE)
+    ]
+    with (project.folder / "t.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("variant", "size", "time (ms)", "=drift (s)"), *rows])
+    project.write(
+        "config/config.yaml",
+        "imports: {'<i>$x$ [a](b)': t.csv}\nbenchmarks: {b: {suite: command, run: 'echo \"<b>oops\"; false'}}",
+    )
+    project.run(expect=1)
+    return project
+
+
+@pytest.fixture
+def page(campaign):
+    needs("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_context(offline=True, viewport={"width": 380, "height": 800}).new_page()
+        problems = []
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("dialog", problems.append)
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:", "blob:")) or problems.append(request.url)
+            ),
+        )
+        page.goto((campaign.folder / "results/report.html").as_uri())
+        yield page
+        assert problems == []
+
+
+def test_a_table_sorts_filters_and_downloads(page):
+    box = page.locator('.table[data-name="results"]')
+
+    def first_row():
+        return box.locator("tbody tr").first.locator("td").all_text_contents()[:3]
+
+    assert box.locator("tbody tr").count() == 100
+    box.get_by_text("time", exact=True).click()
+    assert first_row() == [HOSTILE[0], "60", "820 ms"]  # from beyond the first hundred rows
+    box.get_by_text("time", exact=True).click()
+    assert first_row() == ["-5", "1", "999 ms"]
+    box.get_by_role("searchbox").fill("=1+1")
+    assert box.locator("tbody tr").count() == 60
+    with page.expect_download() as download:
+        box.get_by_text("Download CSV").click()
+    with open(download.value.path(), newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert (len(rows), rows[0]["variant"], rows[0]["time"], rows[0]["'=drift"]) == (
+        60,
+        "'=1+1",
+        "0.9985",
+        "-0.25",
+    )
+
+
+def test_the_page_fits_a_phone_and_every_link_and_figure_works(page):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate(
+        "[...document.querySelectorAll('a')].every(a => document.getElementById(a.hash.slice(1)))"
+    )
+    assert page.evaluate(
+        "document.images.length > 0 && [...document.images].every(image => image.naturalWidth > 0)"
+    )
+    assert page.locator("b, i").count() == 0
+    assert "<b>oops" in page.locator('.table[data-name="failed"]').inner_text()
+
+
+def test_users_text_stays_text_in_figures_tables_and_markdown(campaign):
+    figures = "".join(path.read_text() for path in campaign.folder.glob("results/figures/*.svg"))
+    assert ">$\\frac{$<" in figures
+    assert "&lt;/script&gt;" in figures
+    assert len(list(campaign.folder.glob("results/figures/*.pdf"))) == len(
+        list(campaign.folder.glob("results/figures/*.svg"))
+    )
+    rows = campaign.table("samples", size="1", metric="'=drift")
+    assert [(row["variant"], row["value"]) for row in rows[-2:]] == [
+        ("'=1+1", "-0.25"),
+        ("-5", "-0.25"),
+    ]
+    assert not re.search(r"(?<!\\)[<$\[]", (campaign.folder / "results/summary.md").read_text())
