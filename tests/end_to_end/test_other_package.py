@@ -13,7 +13,7 @@ UV = Path(sys.executable).with_name("uv")
 
 def test_they_run_and_an_edit_measures_again(installed, tmp_path):
     needs(UV)
-    site, source = tmp_path / "site", REPOSITORY / "tests/other-package"
+    site, source = tmp_path / "site", REPOSITORY / "examples/own-package"
     subprocess.run(
         [UV, "pip", "install", "--quiet", "--python", sys.executable, "--target", site, source],
         check=True,
