@@ -16,7 +16,7 @@ run: install
 	.venv/bin/snakemake --cores $(CORES) $(ARGS)
 
 test: install-dev
-	.venv/bin/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+	.venv/bin/pytest --numprocesses 4 --dist loadgroup $(ARGS)
 
 lint: install-dev
 	.venv/bin/ruff check .

@@ -11,14 +11,8 @@ include: "workflow/rules/render.smk"
 include: "workflow/rules/gate.smk"
 
 
-campaign.open(rules.render.output.report)
-EVERYTHING = [
-    campaign.probe_files,
-    campaign.pending_files,
-    *rules.tables.output,
-    *rules.render.output,
-    *rules.gate.output,
-]
+campaign.open(rules.render.output.report, config if IS_MODULE else None)
+EVERYTHING = [missing_probes, *rules.tables.output, *rules.render.output, *rules.gate.output]
 
 
 rule all:
@@ -36,4 +30,4 @@ rule report:
 
 
 onerror:
-    campaign.report_despite_errors(logger)
+    campaign.progress.report_despite_errors(logger)

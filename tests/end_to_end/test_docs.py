@@ -31,7 +31,9 @@ def test_the_campaigns_behind_the_figures_are_valid(path, monkeypatch):
 
 def test_the_own_package_is_shown_as_it_is():
     shown = {block.values[0] for block in blocks("python") if block.id.startswith("extending")}
-    assert shown == {path.read_text() for path in REPOSITORY.glob("examples/own-package/*/[a-z]*.py")}
+    assert shown == {
+        path.read_text() for path in REPOSITORY.glob("examples/own-package/*/[a-z]*.py")
+    }
 
 
 def test_the_library_example():

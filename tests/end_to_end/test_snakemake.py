@@ -132,6 +132,14 @@ def test_a_table_as_the_target(done):
     assert len(done.table("cells")) == 3
 
 
+def test_results_whose_raw_files_and_receipts_are_gone_are_not_shown(done):
+    for name in ("raw/plain", "receipts/plain"):
+        shutil.rmtree(done.folder / "results" / name)
+    assert not is_idle(done)
+    assert done.run().measured == ["plain"]
+    assert all((done.folder / cell["source"]).exists() for cell in done.table("cells"))
+
+
 def test_an_emptied_output_is_made_again(done):
     cells = done.table("cells")
     for name in ("tables/cells.csv", "parsed/plain.json"):

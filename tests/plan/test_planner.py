@@ -17,7 +17,6 @@ from kernelsweep.model.requests import MeasureRequest, Receipt
 from kernelsweep.plan.code import Code
 from kernelsweep.plan.groups import tool_queries
 from kernelsweep.plan.jobs import Planner
-from kernelsweep.plan.probes import Probed
 from kernelsweep.records import load_record
 from project import command
 
@@ -46,13 +45,13 @@ def test_paths_follow_from_content_and_planning_writes_nothing(here):
     first = plan_in()
     assert pending(first) == [("builds", 1), ("receipts", 1), ("receipts", 1)]
     assert re.fullmatch(r"receipts/b/[0-9a-f]{16}-[0-9a-f]{16}\.1", first.pending[1])
-    assert [first.requests[job].inputs for job in first.pending[1:]] == [first.pending[:1]] * 2
-    assert first.requests["parsed/b.json"].inputs == first.pending[1:]
+    assert [first.keyed[job].inputs for job in first.pending[1:]] == [first.pending[:1]] * 2
+    assert first.derived["parsed/b.json"].inputs == first.pending[1:]
     assert not RESULTS.exists()
     carry_out(first)
     second = plan_in()
-    assert (second.pending, list(second.requests)) == ([], list(first.requests))
-    assert second.requests["tables"].key == first.requests["tables"].key
+    assert (second.pending, list(second.keyed)) == ([], list(first.keyed))
+    assert second.derived["tables"].key == first.derived["tables"].key
 
 
 def test_a_lost_receipt_needs_no_job(done):
@@ -60,7 +59,7 @@ def test_a_lost_receipt_needs_no_job(done):
         str(p.relative_to(RESULTS)): load_record(Receipt, p) for p in RESULTS.glob("receipts/b/*")
     }
     shutil.rmtree(RESULTS / "receipts")
-    assert (plan_in().pending, plan_in().lost) == ([], receipts)
+    assert (plan_in().pending, plan_in().to_write) == ([], receipts)
 
 
 def test_a_receipt_whose_attempt_is_gone_is_not_believed(done):
@@ -113,13 +112,13 @@ def test_a_cluster_gets_its_builds_in_a_few_batches(here, builds, sizes):
     here.configure(b=command("true", build="echo {n}", matrix={"n": list(range(builds))}))
     configuration = load_configuration([DEFAULT_CONFIG], {})
     benchmarks = expand(configuration)
-    node = Probed(probe(tool_queries(benchmarks)), "platforms/node.json")
+    node = probe(tool_queries(benchmarks)), "platforms/node.json"
     plan = Planner(configuration, benchmarks, Code(), Executor.OTHER).plan(lambda *_: node)
-    batches = [plan.requests[job] for job in plan.pending if job.startswith("builds/")]
+    batches = [plan.keyed[job] for job in plan.pending if job.startswith("builds/")]
     assert [len(batch.builds) for batch in batches] == sizes
-    for request in (r for r in plan.requests.values() if isinstance(r, MeasureRequest)):
+    for request in (r for r in plan.keyed.values() if isinstance(r, MeasureRequest)):
         probe_job, batch = request.inputs
-        assert (probe_job, set(request.folders.values()) <= set(plan.requests[batch].builds)) == (
-            node.job,
+        assert (probe_job, set(request.folders.values()) <= set(plan.keyed[batch].builds)) == (
+            node[1],
             True,
         )

@@ -8,7 +8,7 @@ from direct import Direct
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import load_configuration
 from kernelsweep.layout import RAW, RESULTS
-from kernelsweep.plan.attempts import Attempts
+from kernelsweep.parsing.attempts import Attempts
 from kernelsweep.store.attempts import attempts_of
 from project import REPOSITORY
 

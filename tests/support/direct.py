@@ -41,9 +41,9 @@ def carry_out(plan):
     """Returns what a run would print of its jobs."""
     prepare(plan, RESULTS)
     for job in plan.pending:
-        save_record(RESULTS / request_of(job), plan.requests[job])
-        (build if isinstance(plan.requests[job], BuildRequest) else measure).main(RESULTS, job)
-    return "".join(f"[] {plan.requests[job].title}\n" for job in plan.pending)
+        save_record(RESULTS / request_of(job), plan.keyed[job])
+        (build if isinstance(plan.keyed[job], BuildRequest) else measure).main(RESULTS, job)
+    return "".join(f"[] {plan.keyed[job].title}\n" for job in plan.pending)
 
 
 def _run(folder, environment, config, stored, answer):

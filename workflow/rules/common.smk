@@ -11,11 +11,16 @@ from kernelsweep.dag.campaign import Campaign
 from kernelsweep.dag.rule import Jobs
 
 IS_MODULE = Path(workflow.basedir).resolve() != PROJECT.resolve()
-campaign = Campaign(workflow, checkpoints, config if IS_MODULE else None)
+campaign = Campaign(workflow, checkpoints)
 
 
 def no_environment(wildcards):
     """The stages after measuring run in Snakemake's own Python."""
+
+
+def missing_probes(wildcards):
+    """All at once, since a checkpoint alone would send them through the queue one by one."""
+    return [f"results/{job}" for job in campaign.probes.missing]
 
 
 def whatever_their_age(jobs):

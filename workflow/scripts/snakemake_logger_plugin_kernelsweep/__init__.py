@@ -7,8 +7,9 @@ a checkout's Snakefile has yet to choose its own copy.
 import logging
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
@@ -17,16 +18,15 @@ STARTED_IN = Path.cwd()  # plugins load before --directory takes effect
 _FOLLOW_A_FAILED_JOB = (None, "RuleException", "WorkflowError")
 
 
-class Watcher(Protocol):
-    """Each method returns the line to print, or None if the job is not one of its own."""
-
-    def started(self, log: str) -> str | None: ...
-
-    def failed(self, logs: list[str], cluster_job: str | None, message: str) -> str | None: ...
+class JobEvent(NamedTuple):
+    logs: list[str]  # the job's own, then the cluster's
+    has_failed: bool = False  # or else it has started
+    cluster_job: str | None = None
+    message: str | None = None  # the executor's
 
 
 # Set by the Snakefile:
-watchers: list[Watcher] = []
+watchers: list[Callable[[JobEvent], str | None]] = []  # each gives None for another's job
 shows_progress: bool | None = None  # False under --dag, --lint and the like
 _handlers: list["LogHandler"] = []
 
@@ -41,10 +41,10 @@ def catch_up(logger: logging.Logger) -> None:
 def _syntax_error() -> str | None:
     """Snakemake reads --configfile before the Snakefile, and does not say which line is wrong."""
     from kernelsweep.campaign.config import ConfigError, read_yaml
-    from kernelsweep.dag.unpublished import read_invocation
+    from kernelsweep.dag.unpublished import Invocation
 
     try:
-        for path in read_invocation().config_files:
+        for path in Invocation().config_files:
             read_yaml(path)
     except ConfigError as error:
         return f"Configuration error in {error}"
@@ -75,13 +75,10 @@ class LogHandler(LogHandlerBase):
             print(text, file=sys.stdout if self.common_settings.stdout else sys.stderr, flush=True)
 
     def _watchers_line(self, record: Any) -> str | None:
-        if not record.log:
-            return None
-        if record.event == LogEvent.JOB_INFO:
-            lines = (watcher.started(record.log[0]) for watcher in watchers)
-        else:
-            details = (record.log, record.aux.get("external_jobid"), record.rule_msg or "")
-            lines = (watcher.failed(*details) for watcher in watchers)
+        event = JobEvent(record.log)
+        if record.event == LogEvent.JOB_ERROR:
+            event = JobEvent(record.log, True, record.aux.get("external_jobid"), record.rule_msg)
+        lines = (line_for(event) for line_for in watchers if event.logs)
         return next((line for line in lines if line is not None), None)
 
     def emit(self, record: logging.LogRecord) -> None:

@@ -2,9 +2,10 @@
 
 import contextlib
 import re
+import shlex
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -176,6 +177,25 @@ def _benchmark(name: str, content: Any) -> BenchmarkSettings:
             )
         schema = installed_suites()[typed.lower()].load().schema
     return _validated(schema, content, "benchmarks", name)
+
+
+def command_for(files: Sequence[Path], profiles: Sequence[str], uses_conda: bool = False) -> str:
+    """The command that runs a campaign, as the manual would give it."""
+    in_checkout = (Path(__file__).parents[4] / "Snakefile").exists()
+    words = ["snakemake"] if in_checkout else ["kernelsweep", "run"]
+    words += [word for name in profiles for word in ("--profile", name)] or ["--cores", "8"]
+    words += ["--sdm", "conda"] * uses_conda
+    return shlex.join([*words, *(["--configfile", *map(str, files)] if files else [])])
+
+
+def load_for_module(
+    given: Mapping[str, object], overrides: Mapping[str, object], results: Path
+) -> Configuration:
+    """A host's --config is meant for all its modules, so each takes only its own benchmarks' names."""
+    configuration = load_configuration([] if given else [DEFAULT_CONFIG], as_typed(given), results)
+    asked = str(overrides.get("remeasure", "")).split(",")
+    own = [name for name in asked if name in (*configuration.benchmarks, "all")]
+    return replace(configuration, remeasure=own or configuration.remeasure)
 
 
 def load_configuration(

@@ -9,15 +9,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
 from kernelsweep.campaign.config import ConfigError
-from kernelsweep.layout import CODE, LOCKS, SCRATCH
+from kernelsweep.layout import CODE, LOCKS, SCRATCH, request_of, stamp_of
 from kernelsweep.model.requests import DerivedRequest
 from kernelsweep.plan.jobs import Plan
-from kernelsweep.plan.stamps import renew_request
 from kernelsweep.records import save_record
+from kernelsweep.stages.stamps import is_stamped
 from kernelsweep.store.attempts import NewerFormat
 from kernelsweep.wording import disk_problem
 
@@ -65,10 +66,24 @@ def claim(results: Path) -> None:
     print(f"process {os.getpid()} on {platform.node()}", file=lock, flush=True)
 
 
+def outdated(plan: Plan, results: Path) -> list[str]:
+    """The derived jobs that have to run."""
+    due = set(plan.pending)
+    for job, request in plan.derived.items():  # each comes after its inputs
+        is_current = is_stamped(job, request, results) and (results / request_of(job)).exists()
+        if not (is_current and due.isdisjoint(request.inputs)):
+            due.add(job)
+    return [job for job in plan.derived if job in due]
+
+
+def renew(job: str, request: DerivedRequest, results: Path) -> None:
+    """Make Snakemake run a derived job, by changing its input."""
+    (results / stamp_of(job)).unlink(missing_ok=True)
+    save_record(results / request_of(job), replace(request, written=time.time()))
+
+
 def prepare(plan: Plan, results: Path) -> None:
-    """Write what no job does: receipts that were lost, wishes, and the requests that are inputs."""
-    for file, receipt in (plan.lost | plan.wishes).items():
+    for file, receipt in plan.to_write.items():
         save_record(results / file, receipt)
-    for job, request in plan.requests.items():
-        if isinstance(request, DerivedRequest):
-            renew_request(job, request, results)
+    for job in outdated(plan, results):
+        renew(job, plan.derived[job], results)

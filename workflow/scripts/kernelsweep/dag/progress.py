@@ -1,29 +1,37 @@
-"""What the terminal says of the jobs: their cost, and a line as each starts or fails."""
+"""What the terminal says: the jobs' cost, a line as each starts or fails, and how the run ended."""
 
 import itertools
+import logging
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import click
+
+import snakemake_logger_plugin_kernelsweep as plugin
+from kernelsweep import layout
 from kernelsweep.cluster import slurm
 from kernelsweep.cluster.sites import Executor, on_try
-from kernelsweep.layout import GATE
+from kernelsweep.dag.folder import clear_errors
 from kernelsweep.model.failure import Cause, Failure
-from kernelsweep.model.requests import MeasureRequest, Request
+from kernelsweep.model.requests import Request
+from kernelsweep.model.results import Outcome
 from kernelsweep.plan.jobs import Plan
+from kernelsweep.plan.probes import Probes
 from kernelsweep.readers.text import output_end
+from kernelsweep.records import load_record
+from kernelsweep.stages.stamps import is_stamped
 from kernelsweep.wording import count, format_duration, printable
 
 
-def _end_of(file: Path) -> str:
-    return file.read_text(errors="replace")[-10_000:] if file.is_file() else ""
+def _end_of(file: str) -> str:
+    return Path(file).read_text(errors="replace")[-10_000:] if Path(file).is_file() else ""
 
 
-def cluster_cost(plan: Plan, probing: Sequence[Request]) -> str:
-    requests = [*probing, *(plan.requests[job] for job in plan.pending)]
-    hours = sum(on_try(r.resources, 1).runtime for r in requests if r.resources) / 60
-    bound = " That is an upper bound, as the nodes are not probed yet." * bool(probing)
+def cluster_cost(plan: Plan, probes: Probes) -> str:
+    requests = [*map(probes.requests.get, probes.missing), *map(plan.keyed.get, plan.pending)]
+    hours = sum(on_try(r.resources, 1).runtime for r in requests if r and r.resources) / 60
+    bound = " That is an upper bound, as the nodes are not probed yet." * bool(probes.missing)
     jobs = count(len(requests), "Slurm job")
     return f"{jobs} will be submitted, for at most {hours:.1f} node-hours before any retry.{bound}"
 
@@ -31,55 +39,66 @@ def cluster_cost(plan: Plan, probing: Sequence[Request]) -> str:
 class Progress:
     def __init__(self, results: Path, executor: Executor) -> None:
         self._results, self._executor = results, executor
-        self.known: list[Any] = []  # the requests by job: the probes', then the plan's
+        self.requests: ChainMap[str, Any] = ChainMap()  # by job
+        self._plan, self._has_salvaged = Plan({}), False
         self._waiting: dict[str, float] = {}  # the budget of each job that has yet to start
-        self._total = 0
         self._causes: dict[str, str] = {}
 
     def expect(self, plan: Plan) -> None:
-        self._waiting = {job: getattr(plan.requests[job], "budget_s", 0) for job in plan.pending}
-        self._total = len(plan.pending)
-        self.known.append(plan.requests)
+        self._plan = plan
+        self._waiting = {job: getattr(plan.keyed[job], "budget_s", 0) for job in plan.pending}
+        self.requests.maps += [plan.keyed, plan.derived]
 
-    @property
-    def requests(self) -> Mapping[str, Request]:
-        return ChainMap(*self.known)
-
-    def _job(self, log: str) -> str:
-        return log.removeprefix(f"{self._results}/logs/").removesuffix(".log")
-
-    def started(self, log: str) -> str | None:
-        if not (request := self.requests.get(job := self._job(log))):
-            return None
+    def line_for(self, event: plugin.JobEvent) -> str | None:
+        """None if the job is not one of ours."""
+        job = event.logs[0].removeprefix(f"{self._results}/logs/").removesuffix(".log")
+        if job not in self.requests:
+            return "" if job == layout.GATE else None  # the summary says why the gate failed
+        title = self.requests[job].title
+        if event.has_failed:
+            self._causes[job] = self._cause(event, self.requests[job])
+            return printable(f"{title} failed: {self._causes[job]}")
         if job not in self._waiting:
-            return printable(request.title)
-        left_s, is_timed = sum(self._waiting.values()), isinstance(request, MeasureRequest)
-        del self._waiting[job]
-        shows_budget = is_timed and left_s >= 1 and self._executor is Executor.LOCAL
-        estimate = f" (budgets left: {format_duration(left_s)})" * shows_budget
-        return printable(
-            f"[{self._total - len(self._waiting)}/{self._total}] {request.title}{estimate}"
-        )
+            return printable(title)
+        left_s, total = sum(self._waiting.values()), len(self._plan.pending)
+        if self._waiting.pop(job) and left_s >= 1 and self._executor is Executor.LOCAL:
+            title += f" (budgets left: {format_duration(left_s)})"
+        return printable(f"[{total - len(self._waiting)}/{total}] {title}")
 
-    def failed(self, logs: list[str], cluster_job: str | None, message: str) -> str | None:
-        """`logs` are the job's own, then the cluster's. `message` is the executor's."""
-        if not (request := self.requests.get(job := self._job(logs[0]))):
-            return "" if job == GATE else None  # the summary says why the gate failed
-        own, theirs = output_end(_end_of(Path(logs[0]))), "".join(map(_end_of, map(Path, logs[1:])))
-        cause = own or "it was killed, or had no room for its log; run again"
-        if cluster_job and self._executor is Executor.SLURM:
-            known = slurm.cause_of_failure(cluster_job, theirs)
-            cause = f"Slurm job {cluster_job}: {known or own or 'see .snakemake/slurm_logs/'}"
-        elif request.resources and message and not (cluster_job or own):
-            unindented = itertools.takewhile(lambda line: line[:1] != " ", message.splitlines())
-            cause = f"the cluster refused it: {output_end(' '.join(unindented))}"
-        self._causes[job] = cause
-        return printable(f"{request.title} failed: {cause}")
+    def _cause(self, event: plugin.JobEvent, request: Request) -> str:
+        own = output_end(_end_of(event.logs[0]))
+        if event.cluster_job and self._executor is Executor.SLURM:
+            known = slurm.cause_of_failure(event.cluster_job, "".join(map(_end_of, event.logs[1:])))
+            return f"Slurm job {event.cluster_job}: {known or own or 'see .snakemake/slurm_logs/'}"
+        if request.resources and event.message and not (event.cluster_job or own):
+            unindented = itertools.takewhile(lambda s: s[:1] != " ", event.message.splitlines())
+            return f"the cluster refused it: {output_end(' '.join(unindented))}"
+        return own or "it was killed, or had no room for its log; run again"
 
-    def failure_of(self, job: str) -> Failure:
-        """Why it left no output."""
-        cause = next(filter(None, map(self._causes.get, (job, *self.requests[job].inputs))), None)
-        return Failure(
-            Cause.JOB,
-            f"its job failed: {cause}" if cause else "the run was stopped before its job ended",
-        )
+    def _failure_of(self, job: str) -> Failure:
+        causes = filter(None, map(self._causes.get, (job, *self.requests[job].inputs)))
+        reasons = [f"its job failed: {cause}" for cause in causes]
+        return Failure(Cause.JOB, [*reasons, "the run was stopped before its job ended"][0])
+
+    def _has_report(self, results: Path) -> bool:
+        request = self._plan.derived.get(layout.REPORT)
+        return request is not None and is_stamped(layout.REPORT, request, results)
+
+    def print_summary(self, results: Path) -> None:
+        """At exit, since Snakemake calls no hook in a module, or when there is nothing to do."""
+        if self._has_salvaged or self._has_report(results):
+            click.echo(f"\n{load_record(Outcome, results / layout.OUTCOME).summary}")
+
+    def report_despite_errors(self, logger: logging.Logger) -> None:
+        """Snakemake makes no tables while a receipt is missing. We do, and they say why."""
+        if self._has_report(self._results):  # only the gate has failed
+            return
+        plugin.catch_up(logger)
+        if missing := [job for job in self._plan.pending if not (self._results / job).exists()]:
+            from kernelsweep.stages.derive import derive  # pandas and matplotlib are slow to import
+
+            with clear_errors():
+                derive(self._plan, self._results, {job: self._failure_of(job) for job in missing})
+            self._has_salvaged = True
+        kept = "Finished results are kept, and the next run does only what is missing."
+        print(f"{kept} Logs: {self._results}/logs", flush=True)

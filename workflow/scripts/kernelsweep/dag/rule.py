@@ -10,7 +10,7 @@ from typing import Any
 from kernelsweep.cluster.sites import on_try
 from kernelsweep.dag.campaign import Campaign
 from kernelsweep.layout import RESULTS, log_of
-from kernelsweep.model.requests import DerivedRequest, ImportRequest, Request, Resources
+from kernelsweep.model.requests import DerivedRequest, Request, Resources
 
 _CLUSTER_RESOURCES = [f.name for f in fields(Resources) if not f.name.startswith("most_")]
 _WHEN_LOCAL = {"runtime": 1, "mem_mb": 1}  # unused there, but Snakemake insists on numbers
@@ -39,7 +39,7 @@ class Jobs:
     def threads(self, wildcards: Any) -> int:
         """Here, a timed job claims every core, so that Snakemake starts nothing beside it."""
         resources = self._request(wildcards).resources
-        return resources.cpus_per_task if resources else self._campaign.cores
+        return resources.cpus_per_task if resources else self._campaign.workflow.cores
 
     def _resource(self, name: str) -> Callable[[Any, int], object]:
         def value(wildcards: Any, attempt: int) -> object:
@@ -60,7 +60,6 @@ class Jobs:
         }
 
     def state(self, wildcards: Any) -> str:
-        """A parameter that changes whenever a derived job has to run, which tells `snakemake -n`."""
         return self._campaign.state(self._job(wildcards))
 
     # Naming `output` marks a parameter as derived, so that a change in it runs no job again.
@@ -70,9 +69,8 @@ class Jobs:
     def command(self, wildcards: Any, output: Any) -> str:
         campaign, request = self._campaign, self._request(wildcards)
         in_conda = campaign.invocation.uses_conda and not isinstance(request, DerivedRequest)
-        stage = "parse_import" if isinstance(request, ImportRequest) else self._stage
         words = ["python" if in_conda else sys.executable, "-P", "-m", "kernelsweep.stages"]
-        words += [stage, str(campaign.results), self._job(wildcards)]
+        words += [self._stage, str(campaign.results), self._job(wildcards)]
         words += ["--slurm"] * (campaign.invocation.is_remote and "SLURM_JOB_ID" in os.environ)
         # `module` and activation scripts are not written for Snakemake's strict shell.
         setup = f"set +eu; eval {shlex.quote(request.setup)} || exit; set -eu; " * bool(

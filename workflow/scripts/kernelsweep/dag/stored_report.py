@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kernelsweep.campaign.cells import expand
-from kernelsweep.campaign.config import DEFAULT_CONFIG, load_configuration
-from kernelsweep.dag.command import command_for
+from kernelsweep.campaign.config import DEFAULT_CONFIG, command_for, load_configuration
 from kernelsweep.dag.folder import claim, clear_errors
 from kernelsweep.layout import OUTCOME, RESULTS
 from kernelsweep.model.results import Outcome
 from kernelsweep.plan.code import Code
+from kernelsweep.plan.jobs import Planner
 from kernelsweep.plan.stored import plan_stored, ran_on_a_cluster
 from kernelsweep.records import load_record
 from kernelsweep.stages.derive import derive
@@ -21,5 +21,6 @@ def report_stored(config_files: Sequence[Path]) -> Outcome:
         benchmarks = expand(configuration)
         claim(RESULTS)
         command = command_for(config_files, ["slurm"] * ran_on_a_cluster(RESULTS, benchmarks))
-        derive(plan_stored(configuration, benchmarks, Code(), command), RESULTS, {})
+        planner = Planner(configuration, benchmarks, Code(), command=command)
+        derive(plan_stored(planner), RESULTS, {})
         return load_record(Outcome, RESULTS / OUTCOME)

@@ -1,10 +1,10 @@
-"""The only use of Snakemake beyond its published interfaces. Each function says why it must."""
+"""The only use of Snakemake beyond its published interfaces. Each says why it must."""
 
 import contextlib
 import io
 import os
+import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,65 +13,45 @@ from snakemake.cli import parse_args
 from kernelsweep.cluster.sites import Executor
 from snakemake_logger_plugin_kernelsweep import STARTED_IN
 
-# The options under which Snakemake builds the DAG or reads the rules, but runs no job.
-_RUN_NOTHING = (
-    "dryrun", "touch", "lint", "dag", "rulegraph", "filegraph", "d3dag", "summary", "detailed_summary",
-    "list_rules", "list_target_rules", "list_changes", "list_input_changes", "list_params_changes",
-    "list_untracked", "list_conda_envs", "delete_all_output", "delete_temp_output", "unlock", "archive",
-    "cleanup_metadata", "cleanup_shadow", "conda_cleanup_envs", "conda_create_envs_only", "containerize",
-    "container_cleanup_images", "generate_unit_tests", "print_compilation",
-)  # fmt: skip
-_EXECUTORS = dict.fromkeys((None, "local", "dryrun", "touch"), Executor.LOCAL) | {
-    "slurm": Executor.SLURM
-}
+# The options under which Snakemake reads the rules, but runs no job.
+_RUNS_NOTHING = re.compile(
+    r"dryrun|touch|lint|unlock|archive|containerize|generate_unit_tests|print_compilation|(d3)?dag"
+    r"|(rule|file)graph|(detailed_)?summary|(list|delete)_\w+|cleanup_(metadata|shadow)"
+    r"|conda_(cleanup_envs|create_envs_only)|container_cleanup_images"
+)
+_EXECUTORS = dict.fromkeys((None, "local", "dryrun", "touch"), Executor.LOCAL)
 
 
-@dataclass(frozen=True)
 class Invocation:
-    """Snakemake's command line, with its profiles applied."""
+    """Snakemake's command line, with its profiles applied.
 
-    is_remote: bool  # inside a cluster job, which reads the Snakefile again to run its one rule
-    runs_jobs: bool
-    is_dry_run: bool
-    makes_own_report: bool  # --report
-    executor: Executor
-    uses_conda: bool
-    profiles: list[str]
-    config_files: list[Path]
-    overrides: list[str]  # KEY=VALUE
-    targets: list[str]
-    forces_all: bool
-    forced: list[str]  # rules and files
-    limits_job_rate: bool  # further than Snakemake's default
-
-
-def read_invocation() -> Invocation:
-    """Snakemake gives a Snakefile no way to ask how it was started, so we parse its options again.
-
-    What is to be measured depends on the executor, even in a dry run, and a configuration must be
-    read as text, where Snakemake would turn 1.10 into 1.1.
+    A Snakefile has no way to ask how it was started, so we parse the options again. What is to be
+    measured depends on the executor, even in a dry run, and a configuration must be read as text,
+    where Snakemake would turn 1.10 into 1.1.
     """
-    with contextlib.chdir(STARTED_IN), contextlib.redirect_stderr(io.StringIO()):
-        _, options = parse_args(sys.argv[1:])
-    reports = bool(options.report or options.reporter) and not options.report_after_run
-    rate = options.max_jobs_per_timespan
-    return Invocation(
-        is_remote=str(options.mode) != "default",
-        runs_jobs=not (reports or any(getattr(options, name, None) for name in _RUN_NOTHING)),
-        is_dry_run=options.dryrun,
-        makes_own_report=reports,
-        executor=_EXECUTORS.get(options.executor, Executor.OTHER),
-        uses_conda=options.use_conda or "conda" in map(str, options.software_deployment_method),
-        profiles=[options.profile] if isinstance(options.profile, str) else options.profile or [],
-        config_files=[
-            Path(os.path.relpath(STARTED_IN / file)) for file in options.configfile or ()
-        ],
-        overrides=options.config or [],
-        targets=list(options.targets),
-        forces_all=options.forceall,
-        forced=[*(options.forcerun or ()), *(options.targets if options.force else ())],
-        limits_job_rate=rate.max_jobs < 100 * rate.timespan,
-    )
+
+    def __init__(self) -> None:
+        with contextlib.chdir(STARTED_IN), contextlib.redirect_stderr(io.StringIO()):
+            _, given = parse_args(sys.argv[1:])
+        describes = any(on for name, on in vars(given).items() if _RUNS_NOTHING.fullmatch(name))
+        executors, rate = _EXECUTORS | {"slurm": Executor.SLURM}, given.max_jobs_per_timespan
+        self.is_remote = str(given.mode) != "default"  # in a cluster job, which runs one rule
+        self.makes_own_report = bool(given.report or given.reporter) and not given.report_after_run
+        self.runs_jobs = not (describes or self.makes_own_report)
+        self.is_dry_run: bool = given.dryrun
+        self.executor = executors.get(given.executor, Executor.OTHER)
+        self.uses_conda = given.use_conda or "conda" in map(str, given.software_deployment_method)
+        self.profiles = [given.profile] if isinstance(given.profile, str) else given.profile or []
+        self.config_files = [Path(os.path.relpath(STARTED_IN / f)) for f in given.configfile or ()]
+        self.overrides: list[str] = given.config or []  # KEY=VALUE
+        self.targets: list[str] = list(given.targets)
+        self.forced: list[str] = [*(given.forcerun or ()), *self.targets * given.force]
+        self.limits_job_rate = rate.max_jobs < 100 * rate.timespan  # below Snakemake's default
+        self._forces_all: bool = given.forceall
+
+    def forces(self, rule: str) -> bool:
+        """A module may have put words around the rule's name."""
+        return self._forces_all or any(rule in n.split("_") for n in self.forced if "/" not in n)
 
 
 def lift_job_rate_limit(workflow: Any) -> None:

@@ -126,7 +126,7 @@ class ParseRequest(DerivedRequest):
     reading: Reading
     groups: list[WantedGroup]
     earlier: list[str]  # the benchmark's other attempts
-    parser_key: str
+    parser_key: str = ""  # for the cache
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class Import:
 @dataclass(frozen=True, kw_only=True)
 class ImportRequest(DerivedRequest):
     source: Import
-    parser_key: str
+    parser_key: str = ""  # for the cache
 
 
 @dataclass(frozen=True, kw_only=True)

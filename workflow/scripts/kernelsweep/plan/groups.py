@@ -1,8 +1,8 @@
 """Decide what each group would run on the probed machine, and give it its key."""
 
 import itertools
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from kernelsweep.analysis.machines import describe
 from kernelsweep.backends.targets import target_for
@@ -16,10 +16,11 @@ from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Hardware, Machine, ToolQuery
 from kernelsweep.model.metric import Metric, Reading
 from kernelsweep.model.recipe import Cell, Recipe
-from kernelsweep.model.requests import MeasureRequest
-from kernelsweep.model.results import BenchmarkInfo, MachineSummary
+from kernelsweep.model.requests import MeasureRequest, ProfileSource, Source, WantedGroup
+from kernelsweep.model.results import BenchmarkInfo
 from kernelsweep.plan.code import PACKAGE, Code
-from kernelsweep.plan.probes import Environment, Probed
+from kernelsweep.plan.probes import Environment, Prober
+from kernelsweep.plan.receipts import Receipts
 from kernelsweep.store.keys import machine_key, processor_key
 
 _MEASURING_CODE = ("kernelsweep.measure.group", "kernelsweep.measure.__main__")
@@ -31,16 +32,10 @@ PROFILE_READINGS = {
     "nsight": Reading(profiler="ncu-csv"),
 }
 NO_CUPY = "CuPy or NVRTC is not installed; install the extra cuda12 or cuda13"
+_FROM_THE_RECIPE = (
+    "launcher", "sampler", "options", "backend", "threads", "ranks", "pinned", "gpus", "environment",
+)  # fmt: skip
 _Recipes = list[tuple[Cell, Recipe]]
-
-
-@dataclass(frozen=True)
-class PlannedGroup:
-    cells: list[Cell]
-    skipped: list[str | None]  # for each cell, the reason if it cannot run
-    site: Site
-    machine: MachineSummary
-    requests: list[MeasureRequest]  # the timed one, then any profiles; none if all is skipped
 
 
 def tool_queries(benchmarks: Iterable[Benchmark]) -> dict[str, ToolQuery]:
@@ -66,19 +61,10 @@ def recipe_on(benchmark: Benchmark, cell: Cell, hardware: Hardware) -> Recipe:
     return recipe
 
 
-def _profiles(benchmark: Benchmark, recipes: _Recipes) -> dict[str, _Recipes]:
-    def under_nsight(recipe: Recipe) -> Recipe:
-        options = {**recipe.options, "profiled_launcher": recipe.launcher}
-        return replace(recipe, launcher=_NSIGHT, options=options)
-
-    return {
-        "regions": [(cell, recipe.regions) for cell, recipe in recipes if recipe.regions],
-        "nsight": [
-            (cell, under_nsight(recipe))
-            for cell, recipe in recipes
-            if benchmark.is_profiled(cell) and recipe.backend in ("cuda", None)
-        ],
-    }
+def _under_nsight(recipe: Recipe) -> Recipe:
+    return replace(
+        recipe, launcher=_NSIGHT, options={**recipe.options, "profiled_launcher": recipe.launcher}
+    )
 
 
 def _title(name: str, benchmark: Benchmark, cells: list[PlannedCell]) -> str:
@@ -88,11 +74,23 @@ def _title(name: str, benchmark: Benchmark, cells: list[PlannedCell]) -> str:
 
 
 class GroupPlanner:
-    def __init__(self, code: Code, probed: Callable[[Site, Environment], Probed]) -> None:
-        self._code, self._probed = code, probed
+    """Plans one benchmark's groups, and asks for their receipts."""
+
+    def __init__(
+        self, benchmark: Benchmark, code: Code, probed: Prober, receipts: Receipts
+    ) -> None:
+        self._benchmark, self._code, self._probed, self._receipts = (
+            benchmark,
+            code,
+            probed,
+            receipts,
+        )
+        self._builds: dict[str, PlannedBuild] = {}
         # Cells share their queries, which can be long. Keeping each keeps its id unique.
         self._query_keys: dict[int, tuple[str, ToolQuery]] = {}
-        self._builds: dict[str, PlannedBuild] = {}
+        # What one of our suites contributes is all in its recipes. Of another we cannot know.
+        module = type(benchmark.suite).__module__
+        self._modules = [*_MEASURING_CODE, *[module] * (not module.startswith(f"{PACKAGE}."))]
 
     def _query_key(self, query: ToolQuery) -> str:
         if id(query) not in self._query_keys:
@@ -112,66 +110,46 @@ class GroupPlanner:
         self._builds[key] = PlannedBuild(build.builder, build.options, target, processor)
         return key
 
-    def _cell(
-        self, benchmark: Benchmark, cell: Cell, recipe: Recipe, machine: Machine
-    ) -> PlannedCell:
-        modules = [
-            recipe.launcher,
-            recipe.sampler or "",
-            str(recipe.options.get("profiled_launcher", "")),
-        ]
-        # What one of our suites contributes is all in the recipe. Of another package we cannot know.
-        if not (suite := type(benchmark.suite).__module__).startswith(f"{PACKAGE}."):
-            modules.append(suite)
+    def _cell(self, cell: Cell, recipe: Recipe, machine: Machine) -> PlannedCell:
+        modules = (recipe.launcher, recipe.sampler, recipe.options.get("profiled_launcher"))
         return PlannedCell(
+            **{name: getattr(recipe, name) for name in _FROM_THE_RECIPE},
             axes=cell,
-            launcher=recipe.launcher,
-            sampler=recipe.sampler,
-            options=recipe.options,
-            backend=recipe.backend,
-            threads=recipe.threads,
-            ranks=recipe.ranks,
-            pinned=recipe.pinned,
-            gpus=recipe.gpus,
-            environment=recipe.environment,
             builds={role: self._build_key(build, machine) for role, build in recipe.builds.items()},
-            code=self._code.key(*modules, *_MEASURING_CODE),
+            code=self._code.key(*filter(None, modules), *self._modules),
         )
 
-    def _request(
-        self,
-        benchmark: Benchmark,
-        recipes: _Recipes,
-        site: Site,
-        profile: str = "",
-        control: Cell | None = None,
-    ) -> MeasureRequest:
-        settings, backends = benchmark.settings, {recipe.backend for _, recipe in recipes}
+    def _ask(self, recipes: _Recipes, site: Site, control: Cell | None, kind: str = "") -> Source:
+        """`kind` is that of a profile."""
+        benchmark, settings = self._benchmark, self._benchmark.settings
+        backends = {recipe.backend for _, recipe in recipes}
         environment: Environment = "cuda" if "cuda" in backends else "cpu"
-        probed = self._probed(site, environment)
-        cells = [self._cell(benchmark, *pair, probed.machine) for pair in recipes]
+        machine, probe = self._probed(site, environment)
+        cells = [self._cell(cell, recipe, machine) for cell, recipe in recipes]
         cells += [replace(cells[0], axes=control, control_of=cells[0].axes)] if control else []
         tools = {self._query_key(query): query for _, recipe in recipes for query in recipe.queries}
         uses_gpu = bool(backends & {"cuda", None})  # a user's program may, without saying so
-        name = f"{benchmark.name} ({profile})" if profile else benchmark.name
-        budget_s, every_cpu = 0 if profile else settings.budget, probed.machine.hardware.usable_cpus
-        return MeasureRequest(
+        name, budget_s = (
+            (f"{benchmark.name} ({kind})", 0.0) if kind else (benchmark.name, settings.budget)
+        )
+        seconds = (
+            budget_s + settings.timeout
+        )  # the last round may start just before the budget ends
+        memory_bytes = max(recipe.memory_bytes for _, recipe in recipes)
+        cpus = max(
+            c.threads * c.ranks if c.threads else machine.hardware.usable_cpus for c in cells
+        )
+        request = MeasureRequest(
             title=_title(name, benchmark, cells),
             environment=environment,
             setup=site.setup,
-            resources=site.resources(
-                budget_s + settings.timeout,  # the last round may start just before the budget ends
-                max(recipe.memory_bytes for _, recipe in recipes),
-                max(cell.threads * cell.ranks if cell.threads else every_cpu for cell in cells),
-                max(cell.gpus for cell in cells),
-                timed=True,
-            ),
+            resources=site.resources(seconds, memory_bytes, cpus, max(c.gpus for c in cells), True),
             benchmark=name,
             suite=settings.suite,
             # Rounds are shuffled, so choosing another baseline needs no new measurement.
             key=digest(name, sorted(map(digest, cells)), site.exclusive is False),
-            machine_key=machine_key(probed.machine, uses_gpu, tools),
-            probe=probed.job,
+            machine_key=machine_key(machine, uses_gpu, tools),
+            probe=probe,
             cells=cells,
             tools=tools,
             builds={key: self._builds[key] for cell in cells for key in cell.builds.values()},
@@ -180,37 +158,37 @@ class GroupPlanner:
             budget_s=budget_s,
             timeout_s=settings.timeout,
             margin=settings.margin,
-            reading=PROFILE_READINGS[profile] if profile else benchmark.reading,
+            reading=PROFILE_READINGS[kind] if kind else benchmark.reading,
         )
+        return self._receipts.ask(request, site, benchmark.remeasure)
 
-    def plan(
-        self, benchmark: Benchmark, about: BenchmarkInfo, group: list[Cell], site: Site
-    ) -> PlannedGroup:
-        machine, cells = (
-            self._probed(site, "cpu").machine,
-            benchmark.labelled(group, about, site.name),
-        )
-        skipped: list[str | None] = []
-        recipes = []
+    def _profiles(self, recipes: _Recipes, site: Site) -> Iterator[ProfileSource]:
+        on_gpu = [(c, r) for c, r in recipes if r.backend in ("cuda", None)]
+        regions = [(c, r.regions) for c, r in recipes if r.regions]
+        nsight = [(c, _under_nsight(r)) for c, r in on_gpu if self._benchmark.is_profiled(c)]
+        for kind, own in (("regions", regions), ("nsight", nsight)):
+            if own:
+                source = self._ask(own, site, None, kind)
+                yield ProfileSource(source, PROFILE_READINGS[kind], [cell for cell, _ in own])
+
+    def plan(self, group: list[Cell], about: BenchmarkInfo, site: Site) -> WantedGroup:
+        machine, _ = self._probed(site, "cpu")
+        cells = self._benchmark.labelled(group, about, site.name)
+        recipes, skipped = [], list[str | None]()
         for cell, labelled in zip(group, cells, strict=True):
             try:
-                recipe = recipe_on(benchmark, cell, machine.hardware)
-                if (
-                    recipe.backend == "cuda"
-                    and not self._probed(site, "cuda").machine.cuda_versions
-                ):
+                recipe = recipe_on(self._benchmark, cell, machine.hardware)
+                if recipe.backend == "cuda" and not self._probed(site, "cuda")[0].cuda_versions:
                     raise Unavailable(NO_CUPY)
                 recipes.append((labelled, recipe))
                 skipped.append(None)
             except Unavailable as reason:
                 skipped.append(str(reason))
-        requests, control = [], None
-        if recipes and benchmark.settings.control and about.compare:
-            baseline = recipes[0][0]
+        if not recipes:
+            return WantedGroup(cells, skipped, describe(machine))
+        baseline, control = recipes[0][0], None
+        if self._benchmark.settings.control and about.compare:
             control = baseline | {about.compare: f"{baseline[about.compare]} (control)"}
             cells, skipped = [*cells, control], [*skipped, None]
-        if recipes:
-            requests = [self._request(benchmark, recipes, site, control=control)]
-            profiles = _profiles(benchmark, recipes).items()
-            requests += [self._request(benchmark, own, site, kind) for kind, own in profiles if own]
-        return PlannedGroup(cells, skipped, site, describe(machine), requests)
+        timed, profiles = self._ask(recipes, site, control), list(self._profiles(recipes, site))
+        return WantedGroup(cells, skipped, describe(machine), timed, profiles)

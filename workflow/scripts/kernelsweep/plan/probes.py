@@ -3,7 +3,8 @@
 import functools
 import re
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,12 +18,8 @@ from kernelsweep.records import load_if_whole, load_record
 
 Environment = Literal["cpu", "cuda"]
 PROBE_S = 300
-
-
-@dataclass(frozen=True)
-class Probed:
-    machine: Machine
-    job: str | None = None  # that found it
+Probed = tuple[Machine, str | None]  # with the job that found it
+Prober = Callable[[Site, Environment], Probed]
 
 
 class Unprobed(Exception):
@@ -60,17 +57,17 @@ class Probes:
         if environment == "cuda" and not self._uses_conda:  # then one Python serves both
             return self.of(site, "cpu")
         if not (job := self.job_for(site, environment)):
-            return Probed(self._here)
+            return self._here, None
         if not (self._results / job).exists():
             raise Unprobed(job)
-        return Probed(load_record(Machine, self._results / job), job)
+        return load_record(Machine, self._results / job), job
 
     def at_best(self, site: Site, environment: Environment) -> Probed:
         """With a guess for what is not probed yet, so that a dry run can give an upper bound."""
         try:
             return self.of(site, environment)
         except Unprobed:
-            return Probed(_able_to_run_anything(self._here))
+            return _able_to_run_anything(self._here), None
 
     @property
     def missing(self) -> list[str]:

@@ -1,11 +1,13 @@
 """Compare each request with the store, and name the receipt that answers it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kernelsweep.cluster.sites import Site
 from kernelsweep.layout import RECEIPTS, slug
-from kernelsweep.model.requests import MeasureRequest, Receipt
-from kernelsweep.plan.attempts import Attempts
+from kernelsweep.model.requests import MeasureRequest, Receipt, Source
+from kernelsweep.parsing.attempts import Attempts
 from kernelsweep.plan.numbering import Numbering
 from kernelsweep.records import load_if_whole
 
@@ -16,39 +18,44 @@ class Forced:
 
     builds: bool = False
     measurements: bool = False
-    files: tuple[str, ...] = ()
+    files: Sequence[str] = ()
 
 
 class Receipts:
-    def __init__(self, results: Path, attempts: Attempts, forced: Forced) -> None:
+    def __init__(
+        self, results: Path, attempts: Attempts, forced: Forced, may_measure: bool
+    ) -> None:
         self._results, self._attempts, self._forced = results, attempts, forced
-        self._numbering = Numbering(results)
-        self.lost: dict[str, Receipt] = {}  # for good attempts; no job is needed to write them
-        # Each names an attempt that the user wants replaced, so an interrupted run is not forgotten.
-        self.wishes: dict[str, Receipt] = {}
+        self._may_measure, self._numbering = may_measure, Numbering(results)
+        self.requests: dict[str, tuple[MeasureRequest, Site]] = {}  # by receipt
+        self.to_write: dict[str, Receipt] = {}  # lost receipts, and wishes to measure again
 
-    def _names(self, file: str | None, attempt: str) -> bool:
-        return bool(file) and load_if_whole(Receipt, self._results / str(file)) == Receipt(attempt)
+    def _names(self, file: str, attempt: str) -> bool:
+        return load_if_whole(Receipt, self._results / file) == Receipt(attempt)
 
-    def _stem(self, request: MeasureRequest) -> str:
-        return f"{RECEIPTS}/{slug(request.benchmark)}/{request.key}-{request.machine_key}"
-
-    def last(self, request: MeasureRequest) -> str | None:
-        return self._numbering.last(self._stem(request))
-
-    def settle(self, request: MeasureRequest, remeasure: bool) -> tuple[str, str | None]:
-        """The receipt to ask Snakemake for, and the attempt that it names if that is stored."""
-        stem, attempt, forced = self._stem(request), self._attempts.latest(request), self._forced
-        last, following, wish = self.last(request), self._numbering.following(stem), f"{stem}.again"
-        if last and any(file.endswith(last) for file in forced.files):
-            return last, None
-        if attempt and (remeasure or forced.measurements or (forced.builds and request.builds)):
-            self.wishes[wish] = Receipt(attempt)
+    def ask(self, request: MeasureRequest, site: Site, remeasure: bool) -> Source:
+        stem = f"{RECEIPTS}/{slug(request.benchmark)}/{request.key}-{request.machine_key}"
+        last, attempt, forced = (
+            self._numbering.last(stem),
+            self._attempts.latest(request),
+            self._forced,
+        )
+        receipt, answer = self._numbering.following(stem), None
+        wish = f"{stem}.again"  # names the attempt to replace, so it outlasts an interrupted run
+        if not self._may_measure:
+            receipt, answer = last or "", attempt
+        elif last and any(file.endswith(last) for file in forced.files):
+            receipt = last
+        elif attempt and (remeasure or forced.measurements or (forced.builds and request.builds)):
+            self.to_write[wish] = Receipt(attempt)
         elif (
             attempt and not self._names(wish, attempt) and self._attempts.is_good(attempt, request)
         ):
+            answer = attempt
             if last and self._names(last, attempt):
-                return last, attempt
-            self.lost[following] = Receipt(attempt)
-            return following, attempt
-        return following, None
+                receipt = last
+            else:
+                self.to_write[receipt] = Receipt(attempt)
+        if receipt:
+            self.requests[receipt] = replace(request, answer=answer), site
+        return Source(receipt=receipt)

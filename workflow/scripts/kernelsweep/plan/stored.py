@@ -12,16 +12,15 @@ from pathlib import Path
 
 from kernelsweep.analysis.machines import describe
 from kernelsweep.campaign.cells import Benchmark
-from kernelsweep.campaign.config import Configuration
 from kernelsweep.model.attempt import Header, StoredCell
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Machine
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.requests import ProfileSource, Source, WantedGroup
-from kernelsweep.plan.attempts import by_axes
-from kernelsweep.plan.code import Code
+from kernelsweep.parsing.attempts import by_axes
+from kernelsweep.plan.derived import derived_requests, parse_request
 from kernelsweep.plan.groups import NO_CUPY, PROFILE_READINGS, recipe_on
-from kernelsweep.plan.jobs import Plan, derived_requests, parse_request
+from kernelsweep.plan.jobs import Plan, Planner
 from kernelsweep.store.attempts import Damaged, attempts_of, read_header, time_of
 from kernelsweep.suites.settings import SettingError
 
@@ -139,9 +138,8 @@ def _same_program(timed: _Stored, profiled: _Stored, cell: Cell) -> bool:
     )
 
 
-def plan_stored(
-    configuration: Configuration, benchmarks: list[Benchmark], code: Code, command: str
-) -> Plan:
+def plan_stored(planner: Planner) -> Plan:
+    configuration, benchmarks = planner.configuration, planner.benchmarks
     results, platforms = configuration.workspace.results, configuration.platforms
     stored = {benchmark.name: _oldest_first(results, benchmark.name) for benchmark in benchmarks}
     headers = sorted(
@@ -170,5 +168,7 @@ def plan_stored(
         ]
         shown = {group.timed.attempt for group in groups}
         earlier = [path for path in attempts_of(results, about.name) if path not in shown]
-        parsing.append(parse_request(about, benchmark.reading, groups, earlier, code))
-    return Plan(derived_requests(parsing, configuration.imports, code, command, True))
+        parsing.append(parse_request(benchmark, about, groups, earlier))
+    return Plan(
+        derived_requests(parsing, configuration.imports, planner.code, planner.command, True)
+    )

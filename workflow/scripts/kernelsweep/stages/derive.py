@@ -7,10 +7,9 @@ from kernelsweep.analysis.export import write_csv
 from kernelsweep.analysis.tables import aggregate
 from kernelsweep.layout import REPORT, TABLES, stamp_of
 from kernelsweep.model.failure import Failure
-from kernelsweep.model.requests import ImportRequest, ParseRequest, ReportRequest
+from kernelsweep.model.requests import ReportRequest
 from kernelsweep.plan.jobs import Plan
 from kernelsweep.stages.parse import parse
-from kernelsweep.stages.parse_import import parse_import
 from kernelsweep.stages.render import render
 
 
@@ -18,15 +17,9 @@ def derive(plan: Plan, results: Path, failures: Mapping[str, Failure]) -> None:
     """`failures` says why receipts are missing."""
     for job in (TABLES, REPORT):  # so that the next run makes them again
         (results / stamp_of(job)).unlink(missing_ok=True)
-    report = plan.requests[REPORT]
+    report = plan.derived[REPORT]
     assert isinstance(report, ReportRequest)
-    parsed = [
-        parse(request, results, failures)
-        if isinstance(request, ParseRequest)
-        else parse_import(request, results)
-        for request in plan.requests.values()
-        if isinstance(request, ParseRequest | ImportRequest)
-    ]
+    parsed = [parse(plan.derived[job], results, failures) for job in report.parsed]
     tables = aggregate(parsed, report.command, report.as_stored)
     write_csv(tables, results)
     render(tables, results)

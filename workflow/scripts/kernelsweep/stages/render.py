@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from kernelsweep.analysis.tables import Tables
-from kernelsweep.layout import OUTCOME, request_of
+from kernelsweep.layout import GATE, OUTCOME, request_of
 from kernelsweep.model.requests import ReportRequest
 from kernelsweep.model.results import Outcome
-from kernelsweep.plan.stamps import leave_stamp
 from kernelsweep.records import load_record, save_record
 from kernelsweep.report.findings import failed_cells, failed_verdicts, findings
 from kernelsweep.report.page import write_report
 from kernelsweep.report.summary import terminal_summary, write_markdown
 from kernelsweep.report.view import views
+from kernelsweep.stages.stamps import leave_stamp
 from kernelsweep.stages.tables import tables_of
 
 
@@ -19,6 +19,7 @@ def render(tables: Tables, results: Path) -> None:
     with_results_first = sorted(views(tables), key=lambda view: not view.metrics)
     found = [(view, findings(view, tables.as_stored)) for view in with_results_first]
     cells, verdicts = failed_cells(with_results_first), failed_verdicts(with_results_first)
+    (results / GATE).unlink(missing_ok=True)  # it passed on the last outcome
     write_report(tables, found, results)
     write_markdown(tables, found, cells + verdicts, results)
     summary = terminal_summary(tables, found, cells, verdicts, results)

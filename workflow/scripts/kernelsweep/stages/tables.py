@@ -7,8 +7,8 @@ from kernelsweep.analysis.tables import Tables, aggregate
 from kernelsweep.layout import request_of
 from kernelsweep.model.requests import ReportRequest
 from kernelsweep.model.results import Parsed
-from kernelsweep.plan.stamps import leave_stamp
 from kernelsweep.records import load_record
+from kernelsweep.stages.stamps import leave_stamp
 
 
 def tables_of(request: ReportRequest, results: Path) -> Tables:

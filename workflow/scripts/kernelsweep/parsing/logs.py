@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsweep.files import digest
-from kernelsweep.layout import CACHE, request_of, slug
+from kernelsweep.layout import CACHE, slug
 from kernelsweep.model.requests import ImportRequest
 from kernelsweep.model.results import Parsed
 from kernelsweep.model.run import Log
-from kernelsweep.plan.stamps import leave_stamp
 from kernelsweep.readers.files import read_log
 from kernelsweep.readers.imports import imported
-from kernelsweep.records import load_if_whole, load_record, save_record
+from kernelsweep.records import load_if_whole, save_record
 
 
 @dataclass(frozen=True)
@@ -30,9 +29,3 @@ def parse_import(request: ImportRequest, results: Path) -> Parsed:
     if logs.keys() != known.keys():
         save_record(cache, _CachedLogs(logs))
     return imported(source, list(logs.values()))
-
-
-def main(results: Path, job: str) -> None:
-    request = load_record(ImportRequest, results / request_of(job))
-    save_record(results / job, parse_import(request, results))
-    leave_stamp(job, request, results)

@@ -1,14 +1,12 @@
-"""Whether a derived job's outputs, which have fixed paths, are those that its request asks for.
+"""Whether a job's outputs, where they have fixed paths, are those that its request asks for.
 
 Snakemake notices a newer input, but not one that was swapped for an older one, nor an emptied
 output. So a request is written anew whenever its stamp does not match, and it is the job's input.
 """
 
-import time
-from dataclasses import replace
 from pathlib import Path
 
-from kernelsweep.layout import request_of, stamp_of
+from kernelsweep.layout import stamp_of
 from kernelsweep.model.requests import DerivedRequest, Stamp
 from kernelsweep.records import load_if_whole, save_record
 
@@ -22,10 +20,5 @@ def leave_stamp(job: str, request: DerivedRequest, results: Path) -> None:
     save_record(results / stamp_of(job), _stamp(request, results))
 
 
-def is_current(job: str, request: DerivedRequest, results: Path) -> bool:
+def is_stamped(job: str, request: DerivedRequest, results: Path) -> bool:
     return load_if_whole(Stamp, results / stamp_of(job)) == _stamp(request, results)
-
-
-def renew_request(job: str, request: DerivedRequest, results: Path) -> None:
-    if not (is_current(job, request, results) and (results / request_of(job)).exists()):
-        save_record(results / request_of(job), replace(request, written=time.time()))

@@ -1,0 +1,77 @@
+"""From one benchmark's attempts to the results of its groups."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from kernelsweep.analysis.doubts import profile_doubt
+from kernelsweep.model.failure import Cause, Failure
+from kernelsweep.model.metric import Reading
+from kernelsweep.model.recipe import Cell
+from kernelsweep.model.requests import ParseRequest, Receipt, Source, WantedGroup
+from kernelsweep.model.results import BenchmarkResult, CellResult, GroupResult, Parsed
+from kernelsweep.parsing.attempts import Attempts, by_axes
+from kernelsweep.records import load_record
+from kernelsweep.store.attempts import Damaged, NewerFormat
+
+NOT_MEASURED = Failure(Cause.NOT_MEASURED, "it has not been measured yet")
+
+
+def _with_profile(timed: CellResult, profiled: CellResult) -> CellResult:
+    failure = profiled.failure and Failure(
+        profiled.failure.cause, f"its times stand, but profiling failed: {profiled.failure.reason}"
+    )
+    return replace(
+        timed,
+        regions=timed.regions or profiled.regions,
+        timeline=timed.timeline or profiled.timeline,
+        profile=timed.profile or profiled.profile,
+        doubt=timed.doubt or profile_doubt(timed, profiled),
+        failure=timed.failure or failure,
+    )
+
+
+def parse_benchmark(
+    request: ParseRequest, results: Path, failures: Mapping[str, Failure]
+) -> Parsed:
+    """`failures` says why receipts are missing."""
+    attempts = Attempts(results, request.parser_key)
+
+    def read(source: Source, reading: Reading, cells: list[Cell]) -> GroupResult:
+        attempt, failure = source.attempt, failures.get(source.receipt or "")
+        if source.receipt and not failure:
+            attempt = load_record(Receipt, results / source.receipt).attempt
+        try:
+            group = attempts.parse(attempt, reading) if attempt else GroupResult([])
+        except Damaged as damage:
+            group, failure = GroupResult([]), Failure(Cause.UNREADABLE, str(damage))
+        found = map(by_axes(group.cells), cells) if group.cells else [None] * len(cells)
+        return replace(
+            group,
+            cells=[
+                replace(one, axes=cell) if one else CellResult(cell, failure or NOT_MEASURED)
+                for cell, one in zip(cells, found, strict=True)
+            ],
+        )
+
+    def result_of(wanted: WantedGroup) -> GroupResult:
+        group = read(wanted.timed, request.reading, wanted.cells)
+        cells = [
+            CellResult(cell.axes, skipped=reason) if reason else cell
+            for cell, reason in zip(group.cells, wanted.skipped, strict=True)
+        ]
+        for profile in wanted.profiles:
+            find = by_axes(read(profile.source, profile.reading, profile.cells).cells)
+            cells = [_with_profile(c, profiled) if (profiled := find(c.axes)) else c for c in cells]
+        return GroupResult(cells, group.machine or wanted.machine, group.attempt)
+
+    earlier, warnings = [], []
+    for attempt in request.earlier:
+        try:
+            earlier.append(attempts.parse(attempt, request.reading))
+        except Damaged as damage:
+            warnings.append(f"{damage}, so it is ignored. Restore it from a backup, if any.")
+        except NewerFormat as error:
+            warnings.append(str(error))
+    groups = list(map(result_of, request.groups))
+    return Parsed([BenchmarkResult(request.about, groups, earlier)], warnings)

@@ -1,0 +1,59 @@
+"""The requests for parsing, the tables and the report. Each key covers those before it."""
+
+from dataclasses import replace
+from typing import Any
+
+from kernelsweep.campaign.cells import Benchmark
+from kernelsweep.files import digest
+from kernelsweep.layout import OUTCOME, PARSED, REPORT, SUMMARY, TABLE_NAMES, TABLES, slug
+from kernelsweep.model.requests import (
+    DerivedRequest,
+    Import,
+    ImportRequest,
+    ParseRequest,
+    ReportRequest,
+    WantedGroup,
+)
+from kernelsweep.model.results import BenchmarkInfo
+from kernelsweep.plan.code import Code
+
+
+def parse_request(
+    benchmark: Benchmark, about: BenchmarkInfo, groups: list[WantedGroup], earlier: list[str]
+) -> ParseRequest:
+    sources = [source for g in groups for source in (g.timed, *(p.source for p in g.profiles))]
+    return ParseRequest(
+        **_parsing(about.name),
+        inputs=[source.receipt for source in sources if source.receipt],
+        about=about,
+        reading=benchmark.reading,
+        groups=groups,
+        earlier=earlier,
+    )
+
+
+def _parsing(name: str) -> Any:
+    return {"title": f"Parsing {name}", "outputs": [f"{PARSED}/{slug(name)}.json"]}
+
+
+def derived_requests(
+    parsing: list[ParseRequest], imports: list[Import], code: Code, command: str, as_stored: bool
+) -> dict[str, DerivedRequest]:
+    requests: list[ParseRequest | ImportRequest] = [*parsing]
+    requests += [ImportRequest(**_parsing(source.name), source=source) for source in imports]
+    parsed = {
+        r.outputs[0]: replace(r, key=digest(r, code.whole_key), parser_key=code.parser_key)
+        for r in requests
+    }
+    tables = ReportRequest(
+        title="Writing the tables",
+        inputs=list(parsed),
+        outputs=[f"{TABLES}/{name}.csv" for name in TABLE_NAMES],
+        key=digest([request.key for request in parsed.values()], command, as_stored),
+        parsed=list(parsed),
+        command=command,
+        as_stored=as_stored,
+    )
+    inputs, outputs = [*parsed, *tables.outputs], [REPORT, SUMMARY, OUTCOME]
+    report = replace(tables, title="Rendering the report", inputs=inputs, outputs=outputs)
+    return {**parsed, TABLES: tables, REPORT: report}
