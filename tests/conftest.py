@@ -1,19 +1,24 @@
+import compileall
 import functools
 import importlib
+import importlib.metadata
 import importlib.util
 import os
+import shutil
 import sys
 
 import pytest
 from hypothesis import settings
 
-from direct import Direct
-from kernelsweep.backends.artefact import save_build
-from kernelsweep.backends.probe import probe_hardware
+from direct import KEPT_BUILDS, Direct
+from kernelsweep.backends.artefact import is_intact, save_build
+from kernelsweep.backends.probe import probe, probe_hardware
 from kernelsweep.backends.targets import CPU_BACKENDS, target_for
+from kernelsweep.files import digest, locked
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Target
-from project import EMULATOR, NO_SHARED, SHARED, Installed, Project, needs
+from kernelsweep.plan.code import Code
+from project import EMULATOR, NO_SHARED, REPOSITORY, SHARED, Installed, Project, needs
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -35,8 +40,17 @@ def direct(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    """built(builder, backend or target, **options) is the build's folder."""
+def built():
+    """built(builder, backend or target, **options) is the build's folder.
+
+    It is kept for other workers and later runs, under a key of all that it is made from.
+    """
+    code, machine = Code(), probe({})
+    emulator = [(EMULATOR / name).read_text() for name in ("cuda.h", "cupy.py")]
+    versions = (
+        machine.versions,
+        [d.version for d in importlib.metadata.distributions() if "nvrtc" in d.name],
+    )
 
     @functools.cache
     def build(builder, target, **options):
@@ -44,12 +58,17 @@ def built(tmp_path_factory):
             target = Target("cuda", "sm_80")
         elif isinstance(target, str):
             try:
-                target = target_for(target, probe_hardware())
+                target = target_for(target, machine.hardware)
             except Unavailable as reason:
                 pytest.skip(str(reason))
-        folder = tmp_path_factory.mktemp("build")
-        module = importlib.import_module(f"kernelsweep.kernels.{builder}")
-        save_build(module.build(target, **options), folder)
+        module = f"kernelsweep.kernels.{builder}"
+        key = digest(module, code.key(module), target, options, versions, emulator)
+        with locked((folder := KEPT_BUILDS / key).with_suffix(".lock")):
+            if not is_intact(folder):
+                artefact = importlib.import_module(module).build(target, **options)
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                save_build(artefact, folder)
         return folder
 
     return build
@@ -72,6 +91,12 @@ def gpu():
         patch.setitem(sys.modules, "cupy", importlib.util.module_from_spec(spec))
         spec.loader.exec_module(sys.modules["cupy"])
         yield "cuda"
+
+
+def pytest_sessionstart(session):
+    """Or under PYTHONDONTWRITEBYTECODE, every copy of the package would be compiled anew."""
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(REPOSITORY / "workflow/scripts", quiet=2)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -79,7 +80,11 @@ class RawModule:
                 "c++",
                 "-",
             ]
-            subprocess.run(["g++", *flags, "-o", library], input=text, text=True, check=True)
+            partial = library.with_suffix(
+                f".{os.getpid()}"
+            )  # tests in other processes share the folder
+            subprocess.run(["g++", *flags, "-o", partial], input=text, text=True, check=True)
+            partial.rename(library)
         self._library = ctypes.CDLL(str(library))
 
     def get_function(self, name):

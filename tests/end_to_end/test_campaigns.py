@@ -75,27 +75,39 @@ def test_a_bad_configuration_gives_one_message_before_any_job(project):
     assert not (project.folder / "results").exists()
 
 
-def test_no_job_overlaps_a_timed_one(project):
+@pytest.mark.parametrize("limit", ["--cores", "--jobs"])
+def test_no_job_overlaps_a_timed_one(project, limit):
+    """Each build waits for the other, which shows that other jobs do run side by side."""
+    meeting = f'cd "{project.folder}"; touch {{side}}; until [ -e a -a -e b ]; do sleep 0.05; done'
     project.configure(
-        sorts=benchmark("sort", backend=["none", "native"], log2n=[8, 9]),
-        peers=benchmark("sort", variant="numpy", log2n=[8, 9]),  # ready at once, needing no build
-        elements=benchmark("me", process=["g g > t t~", "g g > g g"], events=8),
+        built=command("true", build=meeting, matrix={"side": ["a", "b"]}),
+        plain=command("sleep 0.3", matrix={"n": [1, 2]}),  # ready at once, needing no build
     )
     log = project.folder / "jobs.log"
+    # With --jobs, Snakemake starts jobs that then wait for the machine, before they load their stage.
     project.at_python_start(f"""
-        import atexit, sys, time
-        if "kernelsweep.stages" in sys.orig_argv:
-            stage, start = sys.orig_argv[sys.orig_argv.index("kernelsweep.stages") + 1], time.time()
-            atexit.register(lambda: open({str(log)!r}, "a").write(f"{{stage}} {{start}} {{time.time()}}\\n"))
+        import importlib, time
+        load = importlib.import_module
+        def noting(name, package=None):
+            module = load(name, package)
+            if name.startswith("kernelsweep.stages."):
+                main = module.main
+                def timed(*arguments):
+                    start = time.time()
+                    main(*arguments)
+                    print(name.split(".")[-1], start, time.time(), file=open({str(log)!r}, "a"))
+                module.main = timed
+            return module
+        importlib.import_module = noting
         """)
-    project.run("--cores", "8")
+    project.run(limit, "8")
     jobs = [
         (stage, float(a), float(b)) for stage, a, b in map(str.split, log.read_text().splitlines())
     ]
     overlapping = {
         (a[0], b[0]) for a, b in itertools.combinations(jobs, 2) if a[1] < b[2] and b[1] < a[2]
     }
-    assert sum(job[0] == "measure" for job in jobs) == 8
+    assert sum(job[0] == "measure" for job in jobs) == 4
     assert ("build", "build") in overlapping
     assert not any("measure" in pair for pair in overlapping)
 
@@ -104,40 +116,6 @@ def test_snakemakes_scheduler_sleeps_beside_a_timed_job(project):
     project.configure(b=command("sleep 1.5", matrix={"n": [1, 2]}))
     output = project.run("--cores", "8", "--verbose").output
     assert output.count("Resources before job selection") == output.count("Finished jobid") == 7
-
-
-@pytest.mark.parametrize(
-    ("module", "old", "new", "reason"),
-    [
-        ("sort/passes.py", '"<", a, b', '">", a, b', "wrong answer: the keys are not in order"),
-        ("sort/passes.py", "select(less, b, a)", "select(less, a, b)", "wrong answer"),
-        ("sort/fused.py", "transpose(scratch, keys,", "transpose(scratch, 64,", "signal 11"),
-        ("sort/fused.py", "BLOCK_BYTES = ", "BLOCK_BYTES = oops + ", "build failed.*NameError"),
-    ],
-)
-def test_a_broken_kernel_fails_its_own_cell(project, module, old, new, reason):
-    project.configure(sorts=SORTS)
-    project.edit(f"kernels/{module}", old, new)
-    outcome = project.run(expect=1)
-    peer, broken = project.table("cells")
-    assert (peer["status"], broken["status"]) == ("ok", "failed")
-    assert re.search(reason, broken["reason"])
-    assert broken["reason"] in outcome.output
-    assert {row["variant"] for row in project.table("samples")} == {"numpy"}
-    assert project.table("comparisons") == []
-
-
-def test_the_next_run_retries_only_the_failed_group(project):
-    quick = command("true")
-    project.configure(
-        sorts=quick, slow=benchmark("sort", variant="numpy", log2n=20) | {"timeout": 0.01}
-    )
-    assert project.run(expect=1).measured == ["slow", "sorts"]
-    assert "timed out after 0.01 s" in project.report
-    assert project.run(expect=1).measured == ["slow"]
-    project.configure(sorts=quick, slow=benchmark("sort", variant="numpy", log2n=20))
-    assert project.run().measured == ["slow"]
-    assert project.run().measured == []
 
 
 def test_cuda_cells_go_through_the_pipeline(project):

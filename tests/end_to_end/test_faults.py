@@ -9,6 +9,7 @@ import subprocess
 import psutil
 import pytest
 
+from direct import Direct
 from project import command, wait_until
 
 # It waits while the file `hold` exists, and says that it has begun.
@@ -19,7 +20,7 @@ HOLDING = "if [ {cell} = held ]; then echo $$ >begun; while [ -e hold ]; do slee
 def held(project):
     """A run with one group finished, and another in the middle of a sample."""
     project.configure(b=command(HOLDING, matrix={"cell": ["done"]}))
-    project.run()
+    Direct(project.folder).run()
     project.configure(b=command(HOLDING, matrix={"cell": ["done", "held"]}))
     project.write("hold", "")
     process = project.start()
@@ -143,7 +144,7 @@ def test_a_campaign_killed_at_twenty_random_moments_ends_complete(project):
 
 def test_an_interrupted_remeasurement_is_not_forgotten(project):
     project.configure(b=command(HOLDING, matrix={"cell": "held", "n": [1, 2]}))
-    project.run()
+    Direct(project.folder).run()
     project.write("hold", "")
     (project.folder / "begun").unlink()
     process = project.start("--config", "remeasure=all")

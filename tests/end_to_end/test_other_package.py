@@ -15,7 +15,18 @@ def test_they_run_and_an_edit_measures_again(installed, tmp_path):
     needs(UV)
     site, source = tmp_path / "site", REPOSITORY / "examples/own-package"
     subprocess.run(
-        [UV, "pip", "install", "--quiet", "--python", sys.executable, "--target", site, source],
+        [
+            UV,
+            "pip",
+            "install",
+            "--quiet",
+            "--link-mode=copy",
+            "--python",
+            sys.executable,
+            "--target",
+            site,
+            source,
+        ],
         check=True,
     )
     installed.environment["PYTHONPATH"] = str(site)

@@ -11,7 +11,9 @@ import yaml
 
 from project import REPOSITORY, benchmark, command, wait_until
 
-pytestmark = pytest.mark.xdist_group("slurm")
+# Each group of tests has nodes of its own. They mostly wait, so the two run side by side.
+on_two_nodes, on_the_spare_node = (pytest.mark.xdist_group(name) for name in ("slurm", "spare"))
+SPARE = {"spare": {"partition": "spare"}}
 SLURM = (
     "--profile",
     "slurm",
@@ -50,6 +52,7 @@ def submitted(project):
     )
 
 
+@on_two_nodes
 def test_a_campaign_on_two_nodes(project):
     platforms = {
         "one": {"constraint": "first", "setup": "export FROM_SETUP=yes"},
@@ -113,10 +116,11 @@ def running_job(project):
     return job
 
 
+@on_the_spare_node
 def test_scheduler_faults_are_named_and_retried_with_larger_limits(project):
     run = "echo $SLURM_JOB_ID >begun; while [ -e hold ]; do sleep 0.1; "
     run += "[ ! -e greedy ] || head -c 3G /dev/zero | tail; done"
-    configure(project, benchmarks={"b": command(run, memory="1MB")})
+    configure(project, platforms=SPARE, benchmarks={"b": command(run, memory="1MB")})
     project.write("hold", "")
     project.write("greedy", "")
     process = project.start(*SLURM, "--retries", "2")
@@ -152,6 +156,7 @@ def test_scheduler_faults_are_named_and_retried_with_larger_limits(project):
     assert project.run(*SLURM).measured == ["b"]
 
 
+@on_two_nodes
 def test_mixed_hardware_and_a_job_that_outlives_its_snakemake(project):
     # Once the probe has run, every node reports other hardware.
     project.at_python_start("""
@@ -182,6 +187,7 @@ def test_mixed_hardware_and_a_job_that_outlives_its_snakemake(project):
     )
 
 
+@on_two_nodes
 def test_ctrl_c_cancels_the_jobs(project):
     configure(project, benchmarks={"b": command("echo $SLURM_JOB_ID >begun; sleep 500")})
     process = project.start(*SLURM)

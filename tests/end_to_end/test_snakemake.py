@@ -1,8 +1,10 @@
 """Snakemake's own commands give true answers, and the workflow works inside another."""
 
 import itertools
+import os
 import re
 import shutil
+import time
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -33,16 +35,18 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def done(finished, project):
-    shutil.rmtree(project.folder)
-    shutil.copytree(finished, project.folder, symlinks=True)
     project.environment["HERE"] = str(finished)
-    return project
+    return project.copy_of(finished)
 
 
 def jobs(outcome):
     """The titles of those that ran, without their counters."""
     lines = own_lines(outcome.output.partition("\n\n")[0])
     return sorted(re.sub(r"^\[.*?\] | \(budgets.*", "", line) for line in lines)
+
+
+def ran(outcome):
+    return outcome.built, outcome.measured
 
 
 def is_idle(project, *options):
@@ -52,6 +56,39 @@ def is_idle(project, *options):
 def edges(dot):
     names = dict(re.findall(r'(\d+)\[label = "(\w+)', dot))
     return Counter((names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot))
+
+
+def test_nothing_runs_after_no_change_a_move_touch_or_losing_snakemakes_state(done):
+    report = done.folder / "results/report.html"
+    rendered = report.stat().st_mtime_ns
+    outcome = done.run()
+    assert ran(outcome) == (0, [])
+    assert report.stat().st_mtime_ns == rendered
+    assert "Report: results/report.html" in outcome.output
+
+    for age, path in enumerate(sorted(done.folder.rglob("*"))):
+        os.utime(path, (time.time() - age / 100,) * 2)
+    assert ran(done.run()) == (0, [])
+
+    shutil.rmtree(done.folder / ".snakemake")
+    assert ran(done.run()) == (0, [])
+
+
+def test_everything_else_is_rebuilt_from_raw(done):
+    tables = {name: done.table(name) for name in ("samples", "cells", "comparisons", "builds")}
+    for path in (done.folder / "results").iterdir():
+        if path.name != "raw":
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    assert ran(done.run()) == (0, [])
+    assert tables == {name: done.table(name) for name in tables}
+    assert len(list(done.folder.glob("results/receipts/*/*"))) == 2
+
+
+def test_an_edit_to_the_report_shows_without_snakemakes_state(done):
+    shutil.rmtree(done.folder / ".snakemake")
+    done.edit("report/report.html", "Findings", "A new heading")
+    assert ran(done.run()) == (0, [])
+    assert "A new heading" in done.report
 
 
 def test_the_graphs_show_every_stage(done):
@@ -112,6 +149,9 @@ def test_forcing_one_receipt_measures_one_group(done):
 
 def test_until_stops_there_and_a_new_benchmark_parses_nothing_else(done):
     done.configure(**CAMPAIGN, new=command("true", build="true"))
+    files = set(done.folder.glob("results/**/*"))
+    assert done.run("--dry-run").output.count("Measuring ") == 1
+    assert set(done.folder.glob("results/**/*")) == files
     assert jobs(done.run("--until", "build")) == ["Building true"]
     assert jobs(done.run("--until", "measure")) == ["Measuring new"]
     assert jobs(done.run()) == sorted(["Parsing new", *DERIVED])

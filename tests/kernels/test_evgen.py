@@ -18,8 +18,6 @@ from kernelsweep.kernels.evgen.task import Physics, Task
 from kernelsweep.kernels.me.kernel_cpu import CpuKernel
 from kernelsweep.kernels.me.physics.process import parse_process
 
-pytestmark = pytest.mark.xdist_group("evgen")  # its tests share their fixtures
-
 
 def generator(built, process, points, seed=1, **changes):
     (shared, channels), *_ = subprocesses(process).items()

@@ -18,7 +18,6 @@ from kernelsweep.model.failure import Unavailable, WrongAnswer
 from kernelsweep.suites.sort import sample_cuda
 from kernelsweep.suites.sort.timing import KeyTools, time_sorts
 
-pytestmark = pytest.mark.xdist_group("sort")  # its tests share their fixtures
 GPU_VARIANTS = ["v0", "v1", "v2", "fused", "hybrid"]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from direct import carry_out, plan_in
+from in_process import carry_out, plan_in
 from kernelsweep.backends.probe import probe
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import DEFAULT_CONFIG, load_configuration

@@ -1,8 +1,12 @@
 """The built-in suites in small campaigns."""
 
+import re
+
+import pytest
+
 from kernelsweep.kernels.overhead import layout
 from kernelsweep.plan.code import ROOT
-from project import benchmark
+from project import benchmark, command
 
 
 def test_the_workloads_in_a_campaign(direct):
@@ -67,3 +71,40 @@ def test_missing_hardware_is_a_skip(direct):
     assert gpu["reason"] == "no CUDA device was found"
     assert huge["reason"].startswith("needs 8 TiB of memory")
     assert gpu["reason"] in direct.report
+
+
+SORTS = benchmark("sort", "variant", variant=["numpy", "fused"], log2n=10)
+
+
+@pytest.mark.parametrize(
+    ("module", "old", "new", "reason"),
+    [
+        ("sort/passes.py", '"<", a, b', '">", a, b', "wrong answer: the keys are not in order"),
+        ("sort/passes.py", "select(less, b, a)", "select(less, a, b)", "wrong answer"),
+        ("sort/fused.py", "transpose(scratch, keys,", "transpose(scratch, 64,", "signal 11"),
+        ("sort/fused.py", "BLOCK_BYTES = ", "BLOCK_BYTES = oops + ", "build failed.*NameError"),
+    ],
+)
+def test_a_broken_kernel_fails_its_own_cell(direct, module, old, new, reason):
+    direct.configure(sorts=SORTS)
+    direct.with_own_code().edit(f"kernels/{module}", old, new)
+    outcome = direct.run(expect=1)
+    peer, broken = direct.table("cells")
+    assert (peer["status"], broken["status"]) == ("ok", "failed")
+    assert re.search(reason, broken["reason"])
+    assert broken["reason"] in outcome.output
+    assert {row["variant"] for row in direct.table("samples")} == {"numpy"}
+    assert direct.table("comparisons") == []
+
+
+def test_the_next_run_retries_only_the_failed_group(direct):
+    quick = command("true")
+    direct.configure(
+        sorts=quick, slow=benchmark("sort", variant="numpy", log2n=20) | {"timeout": 0.01}
+    )
+    assert direct.run(expect=1).measured == ["slow", "sorts"]
+    assert "timed out after 0.01 s" in direct.report
+    assert direct.run(expect=1).measured == ["slow"]
+    direct.configure(sorts=quick, slow=benchmark("sort", variant="numpy", log2n=20))
+    assert direct.run().measured == ["slow"]
+    assert direct.run().measured == []

@@ -81,6 +81,26 @@ class Folder:
             "config/config.yaml", yaml.safe_dump({"benchmarks": benchmarks}, sort_keys=False)
         )
 
+    def with_own_code(self):
+        """A copy of the package, for a test to edit. Bytecode comes along, and stays valid."""
+        shutil.copytree(REPOSITORY / "workflow", self.folder / "workflow")
+        return self
+
+    def copy_of(self, other):
+        shutil.rmtree(self.folder)
+        shutil.copytree(other, self.folder, symlinks=True)
+        return self
+
+    def source(self, name):
+        return self.folder / "workflow/scripts/kernelsweep" / name
+
+    def edit(self, name, old=None, new="\n# edited\n"):
+        """Returns a function that reverts the edit."""
+        before = self.source(name).read_text()
+        assert old is None or old in before
+        self.source(name).write_text(before.replace(old, new) if old else before + new)
+        return lambda: self.source(name).write_text(before)
+
     def at_python_start(self, code):
         """Run this code in every Python process of the pipeline."""
         self.environment["PYTHONPATH"] = str(self.write("site/sitecustomize.py", code).parent)
@@ -116,21 +136,11 @@ class Project(Folder):
 
     def __init__(self, folder):
         super().__init__(folder)
-        # Python compares a source's time with its bytecode's, and a copy keeps both.
-        for name in ("workflow", "config", "profiles"):
+        self.with_own_code()
+        for name in ("config", "profiles"):
             shutil.copytree(REPOSITORY / name, folder / name)
         shutil.copy(REPOSITORY / "Snakefile", folder)
         (folder / "slurm").symlink_to("config/slurm")
-
-    def source(self, name):
-        return self.folder / "workflow/scripts/kernelsweep" / name
-
-    def edit(self, name, old=None, new="\n# edited\n"):
-        """Returns a function that reverts the edit."""
-        before = self.source(name).read_text()
-        assert old is None or old in before
-        self.source(name).write_text(before.replace(old, new) if old else before + new)
-        return lambda: self.source(name).write_text(before)
 
     def start(self, *options):
         return subprocess.Popen(

@@ -1,12 +1,9 @@
 """Exactly what is built and measured again after each kind of change."""
 
-import os
-import shutil
-import time
-
 import pytest
 
-from project import Project, benchmark
+from direct import Direct
+from project import benchmark
 
 pytestmark = pytest.mark.xdist_group("reruns")  # its tests share their fixtures
 CAMPAIGN = {
@@ -17,7 +14,7 @@ CAMPAIGN = {
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("finished") / "checkout")
+    project = Direct(tmp_path_factory.mktemp("finished") / "checkout").with_own_code()
     project.configure(**CAMPAIGN)
     first = project.run()
     assert (first.built, first.measured) == (3, ["elements", "sorts", "sorts"])
@@ -25,41 +22,13 @@ def finished(tmp_path_factory):
 
 
 @pytest.fixture
-def done(finished, project):
+def done(finished, direct):
     """A finished campaign, in another folder than the one where it ran."""
-    shutil.rmtree(project.folder)
-    shutil.copytree(finished, project.folder, symlinks=True)
-    return project
+    return direct.copy_of(finished)
 
 
 def ran(outcome):
     return outcome.built, outcome.measured
-
-
-def test_nothing_runs_after_no_change_a_move_touch_or_losing_snakemakes_state(done):
-    report = done.folder / "results/report.html"
-    rendered = report.stat().st_mtime_ns
-    outcome = done.run()
-    assert ran(outcome) == (0, [])
-    assert report.stat().st_mtime_ns == rendered
-    assert "Report: results/report.html" in outcome.output
-
-    for age, path in enumerate(sorted(done.folder.rglob("*"))):
-        os.utime(path, (time.time() - age / 100,) * 2)
-    assert ran(done.run()) == (0, [])
-
-    shutil.rmtree(done.folder / ".snakemake")
-    assert ran(done.run()) == (0, [])
-
-
-def test_everything_else_is_rebuilt_from_raw(done):
-    tables = {name: done.table(name) for name in ("samples", "cells", "comparisons", "builds")}
-    for path in (done.folder / "results").iterdir():
-        if path.name != "raw":
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-    assert ran(done.run()) == (0, [])
-    assert tables == {name: done.table(name) for name in tables}
-    assert len(list(done.folder.glob("results/receipts/*/*"))) == 3
 
 
 def test_editing_a_parser_an_analysis_or_the_report_shows_but_measures_nothing(done):
@@ -69,7 +38,6 @@ def test_editing_a_parser_an_analysis_or_the_report_shows_but_measures_nothing(d
     assert ran(done.run()) == (0, [])
     assert {cell["check"] for cell in done.table("cells")} == {"a new parser"}
 
-    shutil.rmtree(done.folder / ".snakemake")
     done.edit("report/report.html", "Findings", "A new heading")
     assert ran(done.run()) == (0, [])
     assert "A new heading" in done.report
@@ -78,9 +46,6 @@ def test_editing_a_parser_an_analysis_or_the_report_shows_but_measures_nothing(d
 def test_one_more_size_measures_one_group(done):
     more = benchmark("sort", "variant", variant=["numpy", "fused"], log2n=[8, 9, 10])
     done.configure(**CAMPAIGN | {"sorts": more})
-    files = set(done.folder.glob("results/**/*"))
-    assert done.run("--dry-run").output.count("Measuring ") == 1
-    assert set(done.folder.glob("results/**/*")) == files
     assert ran(done.run()) == (0, ["sorts"])
     assert {cell["log2n"] for cell in done.table("cells", benchmark="sorts")} == {"8", "9", "10"}
 
@@ -139,7 +104,7 @@ def test_measuring_again_on_purpose_keeps_the_earlier_attempts(done):
     assert {row["source"] for row in done.table("samples", benchmark="elements")} == {
         second["source"]
     }
-    assert ran(done.run("--forceall")) == (0, ["elements", "sorts", "sorts"])
+    assert ran(done.run("--config", "remeasure=all")) == (0, ["elements", "sorts", "sorts"])
 
 
 def test_a_larger_budget_measures_only_unfinished_groups(done):
