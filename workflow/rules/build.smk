@@ -11,9 +11,8 @@ rule build:
     resources:
         **BUILD.resources,
     params:
-        command=BUILD.command,
-        title=BUILD.title,
+        launch=BUILD.launch,
     message:
-        "{params.title}"
+        "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.command}"
+        "exec 2>{log:q}; {params.launch.command}"

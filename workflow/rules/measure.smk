@@ -15,9 +15,8 @@ rule measure:
     resources:
         **MEASURE.resources,
     params:
-        command=MEASURE.command,
-        title=MEASURE.title,
+        launch=MEASURE.launch,
     message:
-        "{params.title}"
+        "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.command} {resources.try_number}"
+        "exec 2>{log:q}; {params.launch.command} {resources.try_number}"

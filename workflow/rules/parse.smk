@@ -12,10 +12,9 @@ rule parse:
     conda:
         no_environment
     params:
-        command=PARSE.command,
-        title=PARSE.title,
+        launch=PARSE.launch,
         state=PARSE.state,
     message:
-        "{params.title}"
+        "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.command}"
+        "exec 2>{log:q}; {params.launch.command}"

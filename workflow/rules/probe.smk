@@ -12,9 +12,8 @@ checkpoint probe:
     resources:
         **PROBE.resources,
     params:
-        command=PROBE.command,
-        title=PROBE.title,
+        launch=PROBE.launch,
     message:
-        "{params.title}"
+        "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.command}"
+        "exec 2>{log:q}; {params.launch.command}"

@@ -15,10 +15,9 @@ rule render:
     conda:
         no_environment
     params:
-        command=RENDER.command,
-        title=RENDER.title,
+        launch=RENDER.launch,
         state=RENDER.state,
     message:
-        "{params.title}"
+        "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.command}"
+        "exec 2>{log:q}; {params.launch.command}"

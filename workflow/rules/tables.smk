@@ -12,10 +12,9 @@ rule tables:
     conda:
         no_environment
     params:
-        command=TABLES.command,
-        title=TABLES.title,
+        launch=TABLES.launch,
         state=TABLES.state,
     message:
-        "{params.title}"
+        "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.command}"
+        "exec 2>{log:q}; {params.launch.command}"

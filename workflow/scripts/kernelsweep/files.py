@@ -49,4 +49,5 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def read_json(path: Path | str) -> Any:
-    return json.loads(Path(path).read_bytes())
+    with open(path, "rb", buffering=0) as file:
+        return json.loads(file.read())

@@ -28,11 +28,11 @@ def save_record(path: Path, record: object) -> None:
     write_json(path, plain_data(record))
 
 
-def load_record(kind: type[_Record], path: Path) -> _Record:
+def load_record(kind: type[_Record], path: Path | str) -> _Record:
     return typed(kind, read_json(path))
 
 
-def load_if_whole(kind: type[_Record], path: Path) -> _Record | None:
+def load_if_whole(kind: type[_Record], path: Path | str) -> _Record | None:
     """For files that can be made again."""
     try:
         return load_record(kind, path)

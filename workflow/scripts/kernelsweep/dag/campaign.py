@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import gc
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
@@ -41,6 +42,9 @@ class Campaign:
         self.results, invocation = Path(report).parent, self.invocation
         if invocation.is_remote:
             return
+        # A large DAG is millions of objects. Searching them for garbage takes a third of a run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         self.progress = Progress(self.results, invocation.executor)
         plugin.watchers.append(self.progress.line_for)
         overrides = dict(map(config.read_override, invocation.overrides))

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from kernelsweep.cluster.sites import on_try
@@ -14,6 +14,28 @@ from kernelsweep.model.requests import DerivedRequest, Request, Resources
 
 _CLUSTER_RESOURCES = [f.name for f in fields(Resources) if not f.name.startswith("most_")]
 _WHEN_LOCAL = {"runtime": 1, "mem_mb": 1}  # unused there, but Snakemake insists on numbers
+
+
+@dataclass(frozen=True, repr=False)
+class Launch:
+    """Snakemake evaluates every job's parameters, but needs the command only of those that run."""
+
+    campaign: Campaign
+    stage: str
+    job: str
+    request: Request
+
+    @property
+    def command(self) -> str:
+        invocation, results, request = self.campaign.invocation, self.campaign.results, self.request
+        in_conda = invocation.uses_conda and not isinstance(request, DerivedRequest)
+        words = ["python" if in_conda else sys.executable, "-P", "-m", "kernelsweep.stages"]
+        words += [self.stage, str(results), self.job]
+        words += ["--slurm"] * (invocation.is_remote and "SLURM_JOB_ID" in os.environ)
+        # `module` and activation scripts are not written for Snakemake's strict shell.
+        setup = request.setup and f"set +eu; eval {shlex.quote(request.setup)} || exit; set -eu; "
+        code = shlex.quote(os.path.abspath(results / (request.code or self.campaign.code.folder)))
+        return f'{setup}PYTHONPATH={code}"${{PYTHONPATH:+:$PYTHONPATH}}" exec {shlex.join(words)}'
 
 
 class Jobs:
@@ -62,21 +84,6 @@ class Jobs:
     def state(self, wildcards: Any) -> str:
         return self._campaign.state(self._job(wildcards))
 
-    # Naming `output` marks a parameter as derived, so that a change in it runs no job again.
-    def title(self, wildcards: Any, output: Any) -> str:
-        return self._request(wildcards).title
-
-    def command(self, wildcards: Any, output: Any) -> str:
-        campaign, request = self._campaign, self._request(wildcards)
-        in_conda = campaign.invocation.uses_conda and not isinstance(request, DerivedRequest)
-        words = ["python" if in_conda else sys.executable, "-P", "-m", "kernelsweep.stages"]
-        words += [self._stage, str(campaign.results), self._job(wildcards)]
-        words += ["--slurm"] * (campaign.invocation.is_remote and "SLURM_JOB_ID" in os.environ)
-        # `module` and activation scripts are not written for Snakemake's strict shell.
-        setup = f"set +eu; eval {shlex.quote(request.setup)} || exit; set -eu; " * bool(
-            request.setup
-        )
-        code = shlex.quote(
-            os.path.abspath(campaign.results / (request.code or campaign.code.folder))
-        )
-        return f'{setup}PYTHONPATH={code}"${{PYTHONPATH:+:$PYTHONPATH}}" exec {shlex.join(words)}'
+    def launch(self, wildcards: Any, output: Any) -> Launch:
+        """Naming `output` marks the parameter as derived, so a change in it runs no job again."""
+        return Launch(self._campaign, self._stage, self._job(wildcards), self._request(wildcards))

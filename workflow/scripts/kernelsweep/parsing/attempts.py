@@ -56,17 +56,17 @@ class Attempts:
         return self._latest(request.benchmark).get((request.key, request.machine_key))
 
     def parse(self, attempt: str, reading: Reading) -> GroupResult:
-        path, cache = self._results / attempt, self._results / CACHE / attempt.removesuffix("l")
-        status = path.stat()
-        stamp = digest(self._parser_key, reading, str(path), status.st_size, status.st_mtime_ns)
+        path, cache = f"{self._results}/{attempt}", f"{self._results}/{CACHE}/{attempt}.json"
+        status = os.stat(path)
+        stamp = digest(self._parser_key, reading, path, status.st_size, status.st_mtime_ns)
         if (cached := load_if_whole(_Cached, cache)) and cached.stamp == stamp:
             return cached.group
-        header, samples = read_attempt(path)
+        header, samples = read_attempt(Path(path))
         reader = AttemptReader(header, reading)
         for sample in samples:
             reader.add(sample)
         summary = AttemptSummary(
-            str(path),
+            path,
             header.started,
             header.budget_s,
             header.host,
@@ -76,7 +76,7 @@ class Attempts:
         )
         group = GroupResult(reader.cells(), describe(header.machine), summary)
         if self._may_write:
-            save_record(cache, _Cached(stamp, group))
+            save_record(Path(cache), _Cached(stamp, group))
         return group
 
     def is_good(self, attempt: str, request: MeasureRequest) -> bool:

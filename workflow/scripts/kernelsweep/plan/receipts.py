@@ -1,5 +1,6 @@
 """Compare each request with the store, and name the receipt that answers it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,7 +32,8 @@ class Receipts:
         self.to_write: dict[str, Receipt] = {}  # lost receipts, and wishes to measure again
 
     def _names(self, file: str, attempt: str) -> bool:
-        return load_if_whole(Receipt, self._results / file) == Receipt(attempt)
+        path = f"{self._results}/{file}"
+        return os.path.exists(path) and load_if_whole(Receipt, path) == Receipt(attempt)
 
     def ask(self, request: MeasureRequest, site: Site, remeasure: bool) -> Source:
         stem = f"{RECEIPTS}/{slug(request.benchmark)}/{request.key}-{request.machine_key}"
