@@ -11,7 +11,7 @@ include: "workflow/rules/render.smk"
 include: "workflow/rules/gate.smk"
 
 
-campaign.open(rules.render.output.report, config if IS_MODULE else None)
+campaign.open(rules.render.output.report, GIVEN_CONFIG)
 EVERYTHING = [missing_probes, *rules.tables.output, *rules.render.output, *rules.gate.output]
 
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+import sys
 import time
 import zipfile
 from collections import Counter
@@ -242,6 +243,20 @@ def test_kernelsweep_run_passes_options_and_targets_on(installed, tmp_path):
     ]
     assert (tmp_path / "elsewhere/results/tables/cells.csv").exists()
     assert ("measure", "parse") in edges(installed.run("run", "--rulegraph", *elsewhere).output)
+
+
+def test_through_snakemakes_python_api(project):
+    script = project.write("drive.py", """
+        from pathlib import Path
+        from snakemake.api import ConfigSettings, ResourceSettings, SnakemakeApi
+        campaign = {"benchmarks": {"given": {"suite": "command", "run": "true", "budget": 0}}}
+        with SnakemakeApi() as api:
+            settings = ResourceSettings(cores=2), ConfigSettings(config=campaign)
+            workflow = api.workflow(*settings, snakefile=Path("Snakefile"))
+            workflow.dag().execute_workflow()
+        """)  # fmt: skip
+    project.program = (sys.executable, script)
+    assert project.run("--an-option-of-the-script").measured == ["given"]
 
 
 def test_as_modules_with_their_own_configurations_and_prefixes(project):

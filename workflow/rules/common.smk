@@ -10,8 +10,9 @@ from kernelsweep import layout
 from kernelsweep.dag.campaign import Campaign
 from kernelsweep.dag.rule import Jobs
 
-IS_MODULE = Path(workflow.basedir).resolve() != PROJECT.resolve()
 campaign = Campaign(workflow, checkpoints)
+IS_MODULE = Path(workflow.basedir).resolve() != PROJECT.resolve()
+GIVEN_CONFIG = config if IS_MODULE or not campaign.invocation.is_command_line else None
 
 
 def no_environment(wildcards):

@@ -14,7 +14,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
 def plain_data(record: Any) -> Any:
-    """Without the fields that have their defaults."""
+    """A record as dicts and lists, without the fields that have their defaults."""
     return _adapter(type(record)).dump_python(record, exclude_defaults=True)
 
 
@@ -33,7 +33,7 @@ def load_record(kind: type[_Record], path: Path | str) -> _Record:
 
 
 def load_if_whole(kind: type[_Record], path: Path | str) -> _Record | None:
-    """For files that can be made again."""
+    """None if the file is missing or damaged. For files that can be made again."""
     try:
         return load_record(kind, path)
     except (OSError, ValueError):

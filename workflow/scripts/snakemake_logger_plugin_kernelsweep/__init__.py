@@ -56,9 +56,7 @@ class LogHandler(LogHandlerBase):
     writes_to_file = has_filter = has_formatter = needs_rulegraph = False
 
     def __post_init__(self) -> None:
-        logging.raiseExceptions = (
-            False  # or a full disk brings a traceback for each line of the log
-        )
+        logging.raiseExceptions = False  # or a full disk gives a traceback for each logged line
         self._errors: list[logging.LogRecord] = []  # held back until it is clear what caused them
         self._a_job_failed = False
         _handlers.append(self)
@@ -83,11 +81,8 @@ class LogHandler(LogHandlerBase):
 
     def emit(self, record: logging.LogRecord) -> None:
         settings, event = self.common_settings, getattr(record, "event", None)
-        line = (
-            self._watchers_line(record)
-            if event in (LogEvent.JOB_INFO, LogEvent.JOB_ERROR)
-            else None
-        )
+        is_about_a_job = event in (LogEvent.JOB_INFO, LogEvent.JOB_ERROR)
+        line = self._watchers_line(record) if is_about_a_job else None
         wants_all = settings.verbose or settings.printshellcmds or settings.debug_dag
         if wants_all or shows_progress is False:
             self._print(self.format(record))
@@ -105,8 +100,7 @@ class LogHandler(LogHandlerBase):
             return
         if errors and shows_progress is None and (message := _syntax_error()):
             return self._print(message)
+        explained = _FOLLOW_A_FAILED_JOB if self._a_job_failed else ()
         for record in errors:
-            if not (
-                self._a_job_failed and getattr(record, "exception", None) in _FOLLOW_A_FAILED_JOB
-            ):
+            if getattr(record, "exception", None) not in explained:
                 self._print(self.format(record))

@@ -37,7 +37,10 @@ def _root(metrics: list[Metric]) -> str | None:
 
 
 def breakdown(cell: CellResult) -> list[Row]:
-    """From the round with the median total, so that it adds up. A `stage` has no phases of its own."""
+    """A row per phase, from the round with the median total so that the rows add up.
+
+    A phase that has no phases of its own is a `stage`.
+    """
     root = _root(cell.metrics)
     if root is None:
         return []
@@ -88,7 +91,7 @@ def breakdown(cell: CellResult) -> list[Row]:
 
 
 def amdahl(baseline: list[Row], candidate: list[Row]) -> Row | None:
-    """From two breakdowns. Without a declared kernel, it is the baseline's largest stage."""
+    """Amdahl's law for two breakdowns. If no kernel is declared, the baseline's largest stage is it."""
     declared = any(row["phase"] == "(kernel)" for row in baseline)
     name = (
         "(kernel)"

@@ -21,7 +21,7 @@ def remainder_metrics(metrics: Sequence[Metric]) -> list[Metric]:
 def remainders(
     values: Mapping[str, list[float]], metrics: Sequence[Metric]
 ) -> dict[str, list[float]]:
-    """Per round. A negative one means that the phases overlap, or that their timers are coarse."""
+    """Each round's time outside all phases. It is negative if they overlap or their timers are coarse."""
     left: dict[str, list[float]] = {}
     for metric in metrics:
         if metric.phase_of and metric.phase_of in values and metric.name in values:

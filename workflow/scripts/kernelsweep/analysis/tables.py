@@ -65,13 +65,13 @@ class Tables:
 
 
 def _column(axis: str) -> str:
-    """A name that no table uses for anything else."""
+    """The column for an axis, renamed if a table has a column of that name already."""
     clashes = axis in _TAKEN or axis.startswith("_") or axis.endswith("_axis")
     return f"{axis}_axis" if clashes else axis
 
 
 def axis_of(column: str) -> str:
-    """The name as the user gave it."""
+    """The axis that a column stands for: the inverse of _column."""
     return column.removesuffix("_axis")
 
 

@@ -9,7 +9,7 @@ from kernelsweep.model.results import CellResult
 
 
 def unpaired(cells: Sequence[CellResult]) -> Iterator[Comparison]:
-    """Every cell that stands against the first one that does."""
+    """Compare each cell that has values with the first cell that has any."""
     baseline, *others = [cell for cell in cells if cell.rounds] or [CellResult({})]
     for candidate in others:
         for metric in baseline.metrics:

@@ -102,7 +102,7 @@ def compare(
 def compare_group(
     cells: Sequence[CellResult], margin: float, only_headline: bool = False
 ) -> Iterator[Comparison]:
-    """Every cell that stands against the first one that does."""
+    """Compare each cell that has values with the first cell that has any."""
     standing = [cell for cell in cells if cell.rounds]
     if not standing:
         return

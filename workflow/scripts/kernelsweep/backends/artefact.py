@@ -23,7 +23,7 @@ def read_facts(folder: Path) -> Facts:
 
 
 def is_intact(folder: Path) -> bool:
-    """Whether the build is complete, and has lost no file since, as to a purge of scratch space."""
+    """Whether the build is complete, and all its files are still there. Clusters purge old files."""
     try:
         sizes = read_json(folder / _SIZES)
         is_in_place = os.path.exists(read_facts(folder).get("needs_folder") or folder)

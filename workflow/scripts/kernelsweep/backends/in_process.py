@@ -26,7 +26,7 @@ def choice(name: str, given: str, valid: Sequence[str]) -> str:
 
 
 def available(backend: str) -> Target:
-    """Raises Unavailable if this machine lacks the backend."""
+    """The backend's target on this machine. Raises Unavailable if it has none."""
     target = target_for(
         choice("backend", backend, BACKENDS), probe_hardware(with_gpu=backend == "cuda")
     )

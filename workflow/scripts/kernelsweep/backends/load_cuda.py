@@ -29,7 +29,7 @@ class Device:
         kernel((-(-count // _BLOCK),), (_BLOCK,), (*arguments, np.int64(count)))
 
     def destroy_context(self) -> None:
-        """Nothing of CuPy's can be used afterwards."""
+        """Free the GPU. No CuPy object may be used afterwards."""
         ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxReset_v2(0)
 
     def allow_shared_memory(self, kernel: Any, size_bytes: int) -> None:

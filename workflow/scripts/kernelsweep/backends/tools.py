@@ -25,13 +25,8 @@ BUILD_VARIABLES = (
     "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
 )  # fmt: skip
 _RUN_PREFIXES = ("OMP_", "GOMP_", "KMP_", "LD_PRELOAD", "MALLOC_", "GLIBC_TUNABLES")
-_DEFAULT_COMPILERS = (
-    "cc",
-    "c++",
-    "g++",
-    "f77",
-    "gfortran",
-)  # which these call without naming them:
+# The build tools call these compilers without naming them.
+_DEFAULT_COMPILERS = ("cc", "c++", "g++", "f77", "gfortran")
 _BUILD_TOOLS = {"make", "gmake", "cmake", "meson", "configure"}
 _SCRIPT_SUFFIXES = (".py", ".sh", ".R", ".jl", ".pl", ".js", ".jar", ".rb", ".lua")
 _SYSTEM_HEADERS = ("/usr/local/include", "/usr/include")
@@ -80,7 +75,7 @@ def _program(word: str, search_path: str, folder: str | None) -> Path | None:
 
 
 def _programs(words: dict[str, str], search_path: str, folder: str | None) -> dict[str, Path]:
-    """`words` are as typed, which is safe to record, and with variables expanded."""
+    """The programs that words name. `words` maps each as typed, which holds no secret, to its expansion."""
     found = {
         typed: path
         for typed, word in words.items()

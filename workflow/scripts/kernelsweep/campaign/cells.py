@@ -56,7 +56,7 @@ class Benchmark:
         return [cell | added for cell in group]
 
     def platforms_for(self, group: list[Cell], platforms: Mapping[str, Platform]) -> list[str]:
-        """Unless the benchmark names some, the first that suits. "" if none is configured."""
+        """The benchmark's platforms, or else the first that suits the group. "" if there are none."""
         needs_gpu = any(map(self.suite.needs_gpu, group))
         suitable = [
             name for name, platform in platforms.items() if platform.offers_gpus == needs_gpu

@@ -77,9 +77,8 @@ class Jobs:
 
     @property
     def resources(self) -> dict[str, Callable[[Any, int], object]]:
-        return {name: self._resource(name) for name in _CLUSTER_RESOURCES} | {
-            "try_number": self._try
-        }
+        asked = {name: self._resource(name) for name in _CLUSTER_RESOURCES}
+        return asked | {"try_number": self._try}
 
     def state(self, wildcards: Any) -> str:
         return self._campaign.state(self._job(wildcards))

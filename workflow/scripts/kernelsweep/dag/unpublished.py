@@ -31,8 +31,10 @@ class Invocation:
     """
 
     def __init__(self) -> None:
+        # Through Snakemake's Python API there are no options, and `config` is all that we have.
+        self.is_command_line = "snakemake" in Path(sys.argv[0]).parts[-2:]
         with contextlib.chdir(STARTED_IN), contextlib.redirect_stderr(io.StringIO()):
-            _, given = parse_args(sys.argv[1:])
+            _, given = parse_args(sys.argv[1:] if self.is_command_line else [])
         describes = any(on for name, on in vars(given).items() if _RUNS_NOTHING.fullmatch(name))
         executors, rate = _EXECUTORS | {"slurm": Executor.SLURM}, given.max_jobs_per_timespan
         self.is_remote = str(given.mode) != "default"  # in a cluster job, which runs one rule

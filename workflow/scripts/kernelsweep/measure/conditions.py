@@ -30,7 +30,7 @@ class GpuClock:
 
 
 def _busy_cpu_s() -> float:
-    """Of all CPUs since boot, with the time that a hypervisor took from them."""
+    """The busy time of all CPUs since boot, counting what a hypervisor took from them."""
     with open("/proc/stat") as stat:
         user, nice, system, _idle, _iowait, irq, softirq, steal = map(
             int, stat.readline().split()[1:9]
@@ -39,7 +39,7 @@ def _busy_cpu_s() -> float:
 
 
 class LoadMeter:
-    """Reads run end to end, so that the kernel's coarse ticks add up right over a group."""
+    """Each reading covers the time since the last, so Linux's coarse ticks add up right over a group."""
 
     def __init__(self) -> None:
         self._last = self._totals()

@@ -17,7 +17,7 @@ def own_module(name: str) -> list[str]:
 
 
 def own_environment(untuned: bool = True) -> dict[str, str]:
-    """For a process that runs this same copy of the package."""
+    """The environment for a child process that must import this same copy of the package."""
     kept = {
         k: v
         for k, v in users_environment().items()
@@ -41,7 +41,7 @@ def sample_environment(
 
 
 def cpus_by_preference() -> list[int]:
-    """One of each core before any core's second; the last first, as CPU 0 serves most interrupts."""
+    """Whole cores before their second threads, and high numbers first: CPU 0 serves most interrupts."""
     seen: dict[str, int] = {}
     ranked = []
     for cpu in sorted(os.sched_getaffinity(0), reverse=True):

@@ -132,9 +132,7 @@ class GroupPlanner:
         name, budget_s = (
             (f"{benchmark.name} ({kind})", 0.0) if kind else (benchmark.name, settings.budget)
         )
-        seconds = (
-            budget_s + settings.timeout
-        )  # the last round may start just before the budget ends
+        seconds = budget_s + settings.timeout  # the last round may start as the budget ends
         memory_bytes = max(recipe.memory_bytes for _, recipe in recipes)
         cpus = max(
             c.threads * c.ranks if c.threads else machine.hardware.usable_cpus for c in cells

@@ -6,7 +6,7 @@ Keys depend on sources, compilers and hardware, so here attempts are found by th
 import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from kernelsweep.campaign.cells import Benchmark
 from kernelsweep.model.attempt import Header, StoredCell
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Machine
-from kernelsweep.model.recipe import Cell
+from kernelsweep.model.recipe import AxisValue, Cell
 from kernelsweep.model.requests import ProfileSource, Source, WantedGroup
 from kernelsweep.parsing.attempts import by_axes
 from kernelsweep.plan.derived import derived_requests, parse_request
@@ -61,114 +61,107 @@ def _why_skipped(benchmark: Benchmark, cell: Cell, machine: Machine) -> str | No
     return NO_CUPY if recipe.backend == "cuda" and not machine.cuda_versions else None
 
 
-class _Finder:
-    def __init__(self, benchmark: Benchmark, stored: list[_Stored], has_platforms: bool) -> None:
-        self._axes = [axis for axis in benchmark.suite.axes if axis in _given_axes(benchmark)]
-        self._axes += ["platform"] * has_platforms
-        self._holding = defaultdict(list)
+class _Index:
+    """A benchmark's attempts, or those of one kind of its profiles, by the cells that they hold."""
+
+    def __init__(self, stored: list[_Stored], axes: list[str]) -> None:
+        self._axes, self._holding = axes, defaultdict(list)
         for age, one in enumerate(reversed(stored)):
             for cell in one.header.cells:
-                self._holding[tuple(map(cell.axes.get, self._axes))].append((age, one))
+                self._holding[tuple(map(cell.axes.get, axes))].append((age, one))
 
     def holding(self, cells: list[Cell]) -> list[_Stored]:
         """The attempts with any of these cells, newest first."""
-        found = {
-            age: one
-            for cell in cells
-            for age, one in self._holding.get(tuple(map(cell.get, self._axes)), ())
-            if one.find(cell)
-        }
+        candidates = (
+            (c, pair) for c in cells for pair in self._holding[tuple(map(c.get, self._axes))]
+        )
+        found = {age: one for cell, (age, one) in candidates if one.find(cell)}
         return [found[age] for age in sorted(found)]
 
 
-def _given_axes(benchmark: Benchmark) -> set[str]:
-    return {name for typed in benchmark.settings.matrix for name in (typed, typed.lower())}
+def _is_same_program(timed: _Stored, profiled: _Stored, cell: Cell) -> bool:
+    if not ((first := timed.find(cell)) and (second := profiled.find(cell))):
+        return False
+    same_cpu = timed.header.machine.hardware.cpu == profiled.header.machine.hardware.cpu
+    same_builds = first.builds.items() <= second.builds.items()
+    return same_cpu and same_builds and first.options.items() <= second.options.items()
 
 
-def _wanted(
-    benchmark: Benchmark,
-    group: list[Cell],
-    cells: list[Cell],
-    finders: dict[str, _Finder],
-    newest: Machine | None,
-) -> WantedGroup:
-    """`cells` are the group's, with the added axes. `newest` is the campaign's latest machine there."""
+class _Matcher:
+    """Finds the attempts for one benchmark's groups."""
 
-    def skipped_in(stored: _Stored | None) -> list[str | None]:
-        machine = stored.header.machine if stored else newest
-        return [
-            _why_skipped(benchmark, plain, machine)
-            if machine and not (stored and stored.find(cell))
-            else None
-            for plain, cell in zip(group, cells, strict=True)
-        ]
+    def __init__(
+        self, benchmark: Benchmark, stored: list[_Stored], results: Path, has_platforms: bool
+    ) -> None:
+        self._benchmark, self.about = benchmark, benchmark.describe(has_platforms)
+        given = {name for typed in benchmark.settings.matrix for name in (typed, typed.lower())}
+        axes = [axis for axis in self.about.axes if axis in (*given, "platform")]
+        self._timed = _Index(stored, axes)
+        self._profiled = {
+            kind: _Index(_oldest_first(results, f"{benchmark.name} ({kind})"), axes)
+            for kind in PROFILE_READINGS
+        }
 
-    def lacks(stored: _Stored) -> int:
-        return sum(
-            not (why or stored.find(c)) for c, why in zip(cells, skipped_in(stored), strict=True)
-        )
+    def _profiles(self, timed: _Stored, cells: list[Cell]) -> Iterator[ProfileSource]:
+        wanted = {
+            "regions": cells if getattr(self._benchmark.settings, "regions", False) else [],
+            "nsight": list(filter(self._benchmark.is_profiled, cells)),
+        }
+        for kind, own in wanted.items():
+            for stored in self._profiled[kind].holding(own):
+                if same := [cell for cell in own if _is_same_program(timed, stored, cell)]:
+                    yield ProfileSource(Source(stored.path), PROFILE_READINGS[kind], same)
+                    break
 
-    timed = min(finders[""].holding(cells), key=lacks, default=None)
-    if not timed:
-        return WantedGroup(cells, skipped_in(None), describe(newest) if newest else None)
-    own = {id(found): cell for cell in cells if (found := timed.find(cell))}
-    controls = [
-        c.axes
-        for c in timed.header.cells
-        if c.control_of and id(timed.find(c.control_of)) == next(iter(own))
-    ]
-    profiles = []
-    for kind, reading in PROFILE_READINGS.items():
-        for stored in finders[kind].holding(cells):
-            if same := [cell for cell in own.values() if _same_program(timed, stored, cell)]:
-                profiles.append(ProfileSource(Source(stored.path), reading, same))
-                break
-    skipped = skipped_in(timed) + [None] * len(controls)
-    return WantedGroup(cells + controls, skipped, None, Source(timed.path), profiles)
+    def match(self, group: list[Cell], platform: str, newest: Machine | None) -> WantedGroup:
+        """`newest` is the last machine that the campaign met on this platform."""
+        cells = self._benchmark.labelled(group, self.about, platform)
 
+        def skipped(machine: Machine | None, find: Callable[[Cell], object]) -> list[str | None]:
+            return [
+                _why_skipped(self._benchmark, plain, machine)
+                if machine and not find(cell)
+                else None
+                for plain, cell in zip(group, cells, strict=True)
+            ]
 
-def _same_program(timed: _Stored, profiled: _Stored, cell: Cell) -> bool:
-    first, second = timed.find(cell), profiled.find(cell)
-    return (
-        first is not None
-        and second is not None
-        and first.builds.items() <= second.builds.items()
-        and first.options.items() <= second.options.items()
-        and timed.header.machine.hardware.cpu == profiled.header.machine.hardware.cpu
-    )
+        def cells_lacking(one: _Stored) -> int:
+            reasons = skipped(one.header.machine, one.find)
+            return sum(
+                not (why or one.find(cell)) for cell, why in zip(cells, reasons, strict=True)
+            )
+
+        if not (timed := min(self._timed.holding(cells), key=cells_lacking, default=None)):
+            reasons = skipped(newest, lambda _cell: None)
+            return WantedGroup(cells, reasons, describe(newest) if newest else None)
+        baseline = next(filter(None, map(timed.find, cells)))
+        controls = [cell.axes for cell in timed.header.cells if cell.control_of == baseline.axes]
+        reasons = skipped(timed.header.machine, timed.find) + [None] * len(controls)
+        profiles = list(self._profiles(timed, cells))
+        return WantedGroup(cells + controls, reasons, None, Source(timed.path), profiles)
 
 
 def plan_stored(planner: Planner) -> Plan:
-    configuration, benchmarks = planner.configuration, planner.benchmarks
+    configuration, parsing = planner.configuration, []
     results, platforms = configuration.workspace.results, configuration.platforms
-    stored = {benchmark.name: _oldest_first(results, benchmark.name) for benchmark in benchmarks}
-    headers = sorted(
-        (one.header for own in stored.values() for one in own), key=lambda h: h.started
-    )
-    newest = {h.cells[0].axes.get("platform", "") if platforms else "": h.machine for h in headers}
-    parsing = []
-    for benchmark in benchmarks:
-        own = stored[benchmark.name]
-        latest = [one.header for one in own[-1:]] or headers[-1:]
-        has_platforms = bool(platforms) and any("platform" in h.cells[0].axes for h in latest)
-        about, finders = (
-            benchmark.describe(has_platforms),
-            {"": _Finder(benchmark, own, has_platforms)},
-        )
-        for kind in PROFILE_READINGS:
-            finders[kind] = _Finder(
-                benchmark, _oldest_first(results, f"{about.name} ({kind})"), has_platforms
-            )
+    stored = [_oldest_first(results, benchmark.name) for benchmark in planner.benchmarks]
+    headers = sorted((one.header for own in stored for one in own), key=lambda h: h.started)
+
+    def platform_of(header: Header) -> AxisValue:
+        return header.cells[0].axes.get("platform", "") if platforms else ""
+
+    newest = {platform_of(header): header.machine for header in headers}
+    for benchmark, own in zip(planner.benchmarks, stored, strict=True):
+        has_platforms = any(map(platform_of, [one.header for one in own[-1:]] or headers[-1:]))
+        matcher = _Matcher(benchmark, own, results, has_platforms)
         groups = [
-            _wanted(
-                benchmark, group, benchmark.labelled(group, about, name), finders, newest.get(name)
-            )
+            matcher.match(group, name, newest.get(name))
             for group in benchmark.groups
             for name in (benchmark.platforms_for(group, platforms) if has_platforms else [""])
         ]
         shown = {group.timed.attempt for group in groups}
-        earlier = [path for path in attempts_of(results, about.name) if path not in shown]
-        parsing.append(parse_request(benchmark, about, groups, earlier))
+        earlier = [path for path in attempts_of(results, benchmark.name) if path not in shown]
+        parsing.append(parse_request(benchmark, matcher.about, groups, earlier))
     return Plan(
         derived_requests(parsing, configuration.imports, planner.code, planner.command, True)
     )

@@ -49,7 +49,7 @@ def read_document(lines: Lines) -> Any:
 
 
 def value_of(name: str, printed: Any, unit: str, **declared: object) -> list[Value]:
-    """Empty if it is not a number."""
+    """The value in a list, which is empty if the JSON holds no number there."""
     return (
         [quantity(name, printed, unit, printed.line, **declared)]
         if isinstance(printed, Printed)

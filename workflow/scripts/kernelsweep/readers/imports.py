@@ -61,7 +61,7 @@ def _cell(axes: Cell, runs: list[tuple[str, Run]], extras: list[tuple[str, Value
 
 
 def _cells(logs: list[Log], pools: bool) -> list[CellResult]:
-    """Each has every axis that any run has."""
+    """Gather runs into cells. Each cell gets every axis that any run has, blank if it lacks one."""
     found: dict[
         Hashable, tuple[dict[str, str], list[tuple[str, Run]], list[tuple[str, Value]]]
     ] = {}

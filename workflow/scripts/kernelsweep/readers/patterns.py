@@ -34,7 +34,7 @@ def matches_in(rule: MetricRule, text: str, line: int = 1) -> Iterator[Value]:
 
 
 def _json_values(rule: MetricRule, text: str) -> Iterator[Value]:
-    """From every JSON document that starts a line."""
+    """The values at the rule's path, in every JSON document that starts a line."""
     assert rule.json
     decoder = json.JSONDecoder(parse_float=_Printed, parse_int=_Printed, parse_constant=_Printed)
     starts = [match.end() - 1 for match in _JSON_START.finditer(text)]
@@ -103,7 +103,7 @@ def declared_value(rule: MetricRule, values: list[Value]) -> Value:
 
 
 def apply_rule(rule: MetricRule, streams: Sequence[str]) -> Value:
-    """From the first stream that has it."""
+    """The rule's value, from the first of the output streams in which it matches."""
     find: Any = matches_in if rule.pattern else _json_values if rule.json else _reader_values
     for stream in streams:
         if values := list(find(rule, plain(stream))):

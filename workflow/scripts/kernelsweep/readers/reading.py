@@ -82,7 +82,7 @@ def _headline_first(run: Run, reading: Reading) -> Run:
 
 
 def read_sample(reading: Reading, process: Finished, cell: Cell) -> Run:
-    """Of a process that exited normally."""
+    """The values of a process that exited normally, with the headline first, or why there are none."""
     try:
         if reading.profiler:
             wall = Value(PROCESS_METRICS["wall_s"], process.wall_s)

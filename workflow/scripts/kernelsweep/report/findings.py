@@ -75,7 +75,7 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
 
 
 def failed_cells(views: list[View]) -> list[str]:
-    """These fail the run. A crash in an imported log does not: no rerun can mend it."""
+    """A line for each measured cell that failed. Imports are left out, as no rerun can mend a log."""
     return [
         f"FAILED {view.name} {view.label(cell)}".rstrip() + f": {cell['reason']}"
         for view in views
@@ -85,7 +85,7 @@ def failed_cells(views: list[View]) -> list[str]:
 
 
 def failed_verdicts(views: list[View]) -> list[str]:
-    """Those that `fail_on` names."""
+    """A line for each verdict that `fail_on` names."""
     found = []
     for view in views:
         rows = view.headline_comparisons

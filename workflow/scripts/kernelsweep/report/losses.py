@@ -16,7 +16,7 @@ _LOSS_NAMES = dict(zip(LOSSES, ("imbalance", "the serial part", "work inflation"
 
 
 def breakdown_sentence(view: View, rows: list[Row]) -> str | None:
-    """Of one cell's phases."""
+    """Say where one cell's time goes."""
     total = rows[0]
     stages = sorted(
         (row for row in rows if row["kind"] == "stage" and row["seconds"] > 0),
@@ -57,7 +57,7 @@ def breakdown_sentences(view: View, cells: Any) -> list[str]:
 
 
 def time_sentences(view: View) -> list[str]:
-    """For the best cell of the group that takes longest."""
+    """Say where the time goes in the best cell of the group that takes longest."""
     rows, medians = view.tables["phases"], view.summary(view.headline.name)["middle"]
     if rows.empty or len(view.tables["regions"]):  # regions say more than their sums
         return []
@@ -105,7 +105,7 @@ def _on_locks(region: Any) -> str:
 
 
 def region_sentences(view: View) -> list[str]:
-    """For cells that are in no series of thread counts."""
+    """Describe the regions of cells that belong to no series of thread counts."""
     rows = view.tables["regions"]
     rows = rows[(rows["level"] == 0) & (rows["overhead_percent"] >= 0.5)]
     worst = rows.loc[rows.groupby("_cell")["sync_s"].idxmax()].head(MAX_SERIES)

@@ -89,7 +89,7 @@ def verdict_sentence(row: Any, view: View) -> str:
 
 
 def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
-    """A kernel can slow while the total improves."""
+    """The verdict, with any phase that went the other way: a kernel can slow while the total improves."""
     tree = {
         name
         for metric in view.metrics

@@ -16,9 +16,7 @@ from kernelsweep.wording import disk_problem
 _PR_SET_PDEATHSIG = 1
 stage, results, job, *more = (word for word in sys.argv[1:] if word != "--slurm")
 
-gc.set_threshold(
-    100_000
-)  # a job makes many objects and few cycles, so most collections find nothing
+gc.set_threshold(100_000)  # a job makes many objects, and little garbage
 
 # As an exception, so that a running sample is killed on the way out.
 for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

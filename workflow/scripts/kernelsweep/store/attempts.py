@@ -41,13 +41,13 @@ def folder_of(results: Path, benchmark: str, request_key: str, machine_key: str)
 
 
 def attempts_in(folder: Path | str) -> list[str]:
-    """Their names, oldest first."""
+    """The names of a folder's attempts, oldest first."""
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return sorted(filter(_NAME.fullmatch, names))
 
 
 def attempts_of(results: Path, benchmark: str) -> list[str]:
-    """Under any key and on any machine, as paths within the results folder."""
+    """A benchmark's attempts under any key and on any machine, as paths within the results folder."""
     own = f"{RAW}/{slug(benchmark)}"
     folders = sorted(os.listdir(results / own)) if (results / own).is_dir() else []
     return [f"{own}/{f}/{name}" for f in folders for name in attempts_in(f"{results}/{own}/{f}")]
@@ -111,7 +111,7 @@ def _verify(path: Path) -> None:
 
 
 def read_header(path: Path) -> Header:
-    """Without checking the rest of the file."""
+    """The first line alone, without checking the rest of the file."""
     try:
         with path.open("rb") as file:
             fields = json.loads(file.readline())

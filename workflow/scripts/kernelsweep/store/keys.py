@@ -7,7 +7,7 @@ from kernelsweep.model.machine import Hardware, Machine
 
 
 def processor_key(hardware: Hardware) -> str:
-    """All that -march=native or -arch=native can see."""
+    """A digest of all that -march=native or -arch=native can see."""
     return digest(
         hardware.architecture,
         hardware.cpu,
@@ -17,7 +17,7 @@ def processor_key(hardware: Hardware) -> str:
 
 
 def machine_key(machine: Machine, uses_gpu: bool, tools: Iterable[str]) -> str:
-    """Leaves out memory size, which differs a little between boots and between like nodes."""
+    """A digest of the machine. It leaves out memory size, which differs a little between boots."""
     hardware, gpu = machine.hardware, machine.hardware.gpu
     cpu = (hardware.architecture, hardware.cpu, hardware.cpu_features, hardware.cpus)
     cuda = gpu and (gpu.name, gpu.architecture, gpu.driver, machine.cuda_versions)

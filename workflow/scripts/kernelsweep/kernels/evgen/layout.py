@@ -38,7 +38,7 @@ LAUNCH_CAUSES = (
 
 
 def kinds_of(pdg_ids: tuple[int, ...]) -> tuple[int, ...]:
-    """Of the outgoing particles: leptons, then tops, then jets."""
+    """LEPTON, TOP or JET for each outgoing particle. They come in that order."""
     return tuple(
         LEPTON if standard_model.is_lepton(pdg) else TOP if standard_model.mass(pdg) else JET
         for pdg in pdg_ids[2:]

@@ -13,7 +13,7 @@ _SETTLED_POINTS = 2000  # accepted ones; with fewer, an iteration moves the grid
 
 
 def iterations(points: int) -> list[tuple[int, bool]]:
-    """Each one's points, and whether they count."""
+    """For each iteration, its number of points, and whether they enter the result or only train the grid."""
     ends = np.round(np.cumsum([0, *TRAINING, *PRODUCTION]) * points).astype(int)
     return [(int(size), i >= len(TRAINING)) for i, size in enumerate(np.diff(ends)) if size]
 

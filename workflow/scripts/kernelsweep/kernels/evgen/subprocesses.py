@@ -20,7 +20,7 @@ class Channel:
 
 
 def _relabellings(pdg_ids: tuple[int, ...]) -> list[dict[int, int]]:
-    """Light flavours are alike to gluons. The photon and the Z tell up from down."""
+    """The swaps of light flavours that keep the matrix element. With leptons, up and down differ."""
     present = [flavour for flavour in _LIGHT if flavour in map(abs, pdg_ids)]
     families = (
         [_LIGHT[:2], _LIGHT[2:]]
@@ -82,7 +82,7 @@ def normal_form(text: str) -> str:
 
 @functools.cache
 def subprocesses(text: str) -> dict[str, list[Channel]]:
-    """By the process of the shared matrix element. Raises ValueError if there is none."""
+    """The channels, grouped by the matrix element that they share. Raises ValueError if there are none."""
     before, after = _sides(text)
     if len(before) + len(after) > _MOST_PARTICLES:
         raise ValueError(f"it has more than {_MOST_PARTICLES} particles")

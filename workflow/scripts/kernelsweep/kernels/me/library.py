@@ -36,7 +36,7 @@ def _real_array(name: str, values: ArrayLike) -> np.ndarray:
 
 
 def _check_convention(event: np.ndarray, masses: tuple[float, ...]) -> None:
-    """Of one event only, which shows a wrong order or a wrong mass, and costs next to nothing."""
+    """Check one event's momenta. That is cheap, and shows a wrong order or a wrong mass."""
     allowed = 1e-3 * np.abs(event).max()
     energies = np.sqrt(np.square(event[:, 1:]).sum(1) + np.square(masses))
     missing = event[:2].sum(0) - event[2:].sum(0)

@@ -8,7 +8,7 @@ from kernelsweep.model.failure import WrongAnswer
 
 
 def expected_checksum(region: str, threads: int, steps: int) -> int:
-    """Of one instance."""
+    """The checksum that one instance of a region must leave."""
     if region not in ("balanced", "skewed"):
         return threads * (threads + 1) // 2 if region == "reduction" else 0
     shares = [

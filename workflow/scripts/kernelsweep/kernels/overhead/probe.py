@@ -24,7 +24,7 @@ parallel = numba.njit(
 
 @intrinsic
 def now(_context: Any) -> Any:
-    """Nanoseconds."""
+    """The monotonic clock, in nanoseconds."""
 
     def generate(
         _context: Any, builder: ir.IRBuilder, _signature: Any, _arguments: Any
@@ -62,7 +62,7 @@ def begin(team: Any, thread: int, items: int) -> None:
 
 @helper
 def take(team: Any, thread: int, items: int) -> int:
-    """The thread's next item. When there is none, -1, and its time ends."""
+    """The thread's next item. If none is left, it stamps the thread's end and returns -1."""
     if team[-1, at.IS_DYNAMIC]:
         item, end = _fetch_and_increment(team[-1]), items
     else:

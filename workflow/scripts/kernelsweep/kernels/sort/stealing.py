@@ -13,7 +13,7 @@ _Part = TypeVar("_Part")
 def share_out(
     team: Team, threads: int, whole: _Part, work: Callable[[_Part, Callable[[_Part], None]], None]
 ) -> None:
-    """`work(part, offer)` finishes its part, but for the pieces of it that it offers."""
+    """Call `work(part, offer)` on every part. It may pass pieces to `offer`, for other threads to do."""
     stacks: list[deque[_Part]] = [deque([whole]), *(deque() for _ in range(threads - 1))]
     changed, busy = threading.Condition(), 0
 

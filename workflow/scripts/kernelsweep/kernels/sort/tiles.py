@@ -54,7 +54,7 @@ def _rounds(
 
 
 def plan(log2n: int, tile_bits: int, register_bits: int) -> list[Pass]:
-    """For at least one whole tile of keys."""
+    """The passes that sort 2^log2n keys, which must fill at least one tile."""
     packs: list[tuple[set[int], list[tuple[int, int]]]] = []
     for stage in range(1, log2n + 1):
         for bit in reversed(range(stage)):

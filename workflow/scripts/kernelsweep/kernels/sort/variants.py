@@ -9,7 +9,7 @@ DEFAULT_BLOCK = 512
 
 
 def builder_of(variant: str, backend: str) -> str | None:
-    """None for a peer."""
+    """The module that builds a variant. None for numpy and CuPy, which need no build."""
     variants = CUDA_VARIANTS if backend == "cuda" else CPU_VARIANTS
     if variant not in variants:
         raise Unavailable(f"{backend} has no variant {variant}; it has {', '.join(variants)}")

@@ -18,7 +18,7 @@ class KeyVectors:
         return b.xor(keys, b.and_(signs, constant(keys.type, self.key.top)))
 
     def encoded(self, b: ir.IRBuilder, keys: ir.Value) -> ir.Value:
-        """As signed integers in the same order."""
+        """Map keys to signed integers that sort in the same order."""
         if self.key.kind == "float":
             return b.sub(self._flip_negatives(b, keys), constant(keys.type, self.key.negative_nans))
         return b.xor(keys, constant(keys.type, ~self.key.top)) if self.key.kind == "uint" else keys

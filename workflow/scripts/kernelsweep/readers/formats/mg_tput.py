@@ -16,7 +16,7 @@ _PRECISIONS = {"d": "double", "f": "float", "m": "mixed"}
 
 
 def hardware_in(line: str) -> dict[str, str]:
-    """Empty unless the line names the machine."""
+    """The CPU and GPU that a line names, if any."""
     named = _MACHINE.match(line)
     return {"cpu": named[1], "gpu": named[2].removeprefix("none")} if named else {}
 

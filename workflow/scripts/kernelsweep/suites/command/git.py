@@ -53,7 +53,7 @@ def tracked_files(folder: Path) -> list[str]:
 
 
 def contents(folder: Path, blobs: Iterable[str]) -> bytes:
-    """End to end, each after an empty line."""
+    """The blobs' contents joined together, each after an empty line."""
     return git(
         folder, "cat-file", "--batch=", stdin="".join(f"{blob}\n" for blob in blobs).encode()
     )

@@ -26,7 +26,7 @@ _NUMPY_DISABLED = {
 
 
 def _bytes_needed(variant: str, on_gpu: bool, count: int, size: int) -> int:
-    """Where the keys are sorted."""
+    """The memory that a sort takes, on the GPU or the host that sorts."""
     padded = 1 << (count - 1).bit_length()
     if variant == "numpy" or (variant == "hybrid" and not on_gpu):
         return count * size

@@ -73,7 +73,7 @@ class CallGraph:
         return CallResult(routine, (*operands, *denominators)) if routine.results else None
 
     def _wave_of(self, current: Current, helicities: int) -> CallResult | None:
-        """None if it vanishes. `helicities` has a bit for each of the current's own legs."""
+        """The current's value, or None if it vanishes. `helicities` has a bit for each of the current's own legs."""
         particle = "top" if current.flavour == standard_model.TOP else ""
         if not current.terms:
             (leg,) = members(current.legs)

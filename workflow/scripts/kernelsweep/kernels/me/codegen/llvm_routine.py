@@ -68,7 +68,7 @@ def _intrinsic(b: ir.IRBuilder, name: str, operands: list[ir.Value]) -> ir.Value
 
 
 def _log(b: ir.IRBuilder, x: ir.Value) -> ir.Value:
-    """Of a positive, normal double. LLVM's own would call libm once for each lane."""
+    """The logarithm of a positive, normal double. LLVM's own would call libm once for each lane."""
     real, whole = x.type, vector_type(I64, getattr(x.type, "count", 1))
     # x = m 2^e with m between sqrt(1/2) and sqrt(2); then log m = 2 atanh((m - 1) / (m + 1)).
     bits = b.bitcast(x, whole)
