@@ -227,6 +227,26 @@ def test_a_failed_gate_fails_every_run(done):
         assert "rror" not in outcome.output
 
 
+def test_outputs_dated_in_the_future_are_made_again(done):
+    shutil.rmtree(done.folder / ".snakemake")
+    for path in done.folder.glob("results/**/*"):
+        os.utime(path, (time.time() + 600,) * 2)
+    done.configure(**CAMPAIGN | {"built": BUILT | {"fail_on": "inconclusive"}})
+    assert "FAILED built" in done.run(expect=1).output
+
+
+def test_touching_does_not_hide_a_change_from_a_dry_run(done):
+    done.configure(**CAMPAIGN | {"built": BUILT | {"fail_on": "inconclusive"}})
+    done.run("--touch")
+    assert not is_idle(done)
+
+
+def test_a_mistyped_source_is_an_error_where_the_results_were_measured(done):
+    done.run()
+    done.configure(**CAMPAIGN | {"built": BUILT | {"sources": "typo.c"}})
+    assert "Configuration error" in done.run("report", expect=1).output
+
+
 def test_a_syntax_error_has_its_line(project):
     project.write("bad.yaml", "benchmarks:\n  a: {suite: command}\n b: 1\n")
     (line,) = own_lines(project.run("--configfile", "bad.yaml", expect=1).output)

@@ -1,8 +1,11 @@
 """A key covers every file that its module really loads."""
 
 import re
+import shutil
 import subprocess
 import sys
+
+import pytest
 
 from kernelsweep.plan.code import ROOT, Code
 
@@ -55,3 +58,14 @@ def test_the_closure_follows_every_kind_of_import_and_named_files(tmp_path):
     assert Code(root=tmp_path).closure("kernelsweep.a.top") == {
         f"kernelsweep/{name}" for name in files
     }
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["parsing/attempts.py", "readers/attempt.py", "store/attempts.py", "analysis/machines.py"],
+)
+def test_an_edit_to_what_parses_an_attempt_empties_the_cache(tmp_path, name):
+    root = shutil.copytree(ROOT, tmp_path / "package")
+    before = Code(root=root).parser_key
+    (root / name).write_text((root / name).read_text() + "EDITED = True\n")
+    assert Code(root=root).parser_key != before

@@ -83,3 +83,34 @@ def test_a_damaged_latest_attempt_is_named_and_not_replaced_by_an_older_one(meas
     first.with_name(f"000002{first.name[6:]}").write_bytes(first.read_bytes()[:kept_bytes])
     assert "is cut short or was changed" in measured.run("report", expect=1).output
     assert work(measured) == []
+
+
+def test_an_emptied_attempt_under_a_new_key_is_not_replaced_by_an_older_one(measured):
+    before = set(measured.raw())
+    measured.write("program.sh", "echo work: 1$1.00 ms")
+    measured.run()
+    (newest,) = set(measured.raw()) - before
+    measured.write(newest, "")
+    assert "is cut short or was changed" in measured.run("report", expect=1).output
+    assert work(measured) == []
+
+
+def test_a_skipped_cell_stays_skipped_without_its_sources(direct):
+    direct.write("src/program.sh", "true")
+    wide = {"threads": [1, 100_000]}
+    direct.configure(b=command("sh program.sh", folder="src", sources="program.sh", matrix=wide))
+    direct.run()
+    shutil.rmtree(direct.folder / "src")
+    direct.run("report")
+    assert [cell["status"] for cell in direct.table("cells")] == ["ok", "skipped"]
+
+
+def test_an_attempt_that_is_restored_returns_to_the_history(measured):
+    ((path, whole),) = (
+        (measured.folder / p, (measured.folder / p).read_bytes()) for p in measured.raw()
+    )
+    path.write_bytes(whole[:-20])
+    assert "Restore it" in measured.run().output
+    path.write_bytes(whole)
+    assert "Restore it" not in measured.run().output
+    assert [row["current"] for row in measured.table("history", ms="10")] == ["False", "True"]

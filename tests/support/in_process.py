@@ -44,6 +44,7 @@ def _build(job, request, kept_builds):
 
 
 def carry_out(plan, kept_builds=None):
+    RESULTS.mkdir(exist_ok=True)
     prepare(plan, RESULTS)
     for job in plan.pending:
         save_record(RESULTS / request_of(job), request := plan.keyed[job])

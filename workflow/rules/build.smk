@@ -15,4 +15,4 @@ rule build:
     message:
         "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.launch.command}"
+        "exec 2>{log:q}; {params.launch}"

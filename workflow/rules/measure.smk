@@ -19,4 +19,4 @@ rule measure:
     message:
         "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.launch.command} {resources.try_number}"
+        "exec 2>{log:q}; {params.launch} {resources.try_number}"

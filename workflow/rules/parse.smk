@@ -17,4 +17,4 @@ rule parse:
     message:
         "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.launch.command}"
+        "exec 2>{log:q}; {params.launch}"

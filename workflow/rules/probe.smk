@@ -16,4 +16,4 @@ checkpoint probe:
     message:
         "{params.launch.request.title}"
     shell:
-        "exec 2>{log:q}; {params.launch.command}"
+        "exec 2>{log:q}; {params.launch}"

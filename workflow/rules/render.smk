@@ -18,6 +18,6 @@ rule render:
         launch=RENDER.launch,
         state=RENDER.state,
     message:
-        "{params.launch.request.title}"
+        "Rendering the report"
     shell:
-        "exec 2>{log:q}; {params.launch.command}"
+        "exec 2>{log:q}; {params.launch}"

@@ -15,6 +15,6 @@ rule tables:
         launch=TABLES.launch,
         state=TABLES.state,
     message:
-        "{params.launch.request.title}"
+        "Writing the tables"
     shell:
-        "exec 2>{log:q}; {params.launch.command}"
+        "exec 2>{log:q}; {params.launch}"

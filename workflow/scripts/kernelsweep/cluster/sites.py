@@ -74,11 +74,8 @@ class Site:
 def on_try(first: Resources, number: int) -> Resources:
     """Time and memory double with each try after the first, up to what the partition allows."""
     factor = 2 ** (number - 1)
-    return replace(
-        first,
-        runtime=min(first.runtime * factor, first.most_runtime),
-        mem_mb=min(first.mem_mb * factor, first.most_mem_mb),
-    )
+    runtime = min(first.runtime * factor, first.most_runtime)
+    return replace(first, runtime=runtime, mem_mb=min(first.mem_mb * factor, first.most_mem_mb))
 
 
 def sites_of(
@@ -91,13 +88,11 @@ def sites_of(
         platform = platforms.get(name, Platform())
         nodes = slurm.nodes_of(platform) if executor is Executor.SLURM else None
         if executor is Executor.SLURM and not nodes:
-            partition = (
+            key = f"platforms.{name or 'NAME'}.partition"
+            what = (
                 f"partition {platform.partition!r}" if platform.partition else "default partition"
             )
-            raise ConfigError(
-                f"platforms.{name or 'NAME'}.partition",
-                f"Slurm lists no {partition}. Check `sinfo`.",
-            )
+            raise ConfigError(key, f"Slurm lists no {what}. Check `sinfo`.")
         has_gpus = nodes.has_gpus if nodes else platform.offers_gpus
         sites.append(Site(name, platform, needs_gpu and has_gpus and platform.gpus != "0", nodes))
     return sites

@@ -35,34 +35,26 @@ def _ask(*command: str) -> str:
 
 
 def _minutes(limit: str) -> float:
-    match = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit)
-    return (
-        int(match[1] or 0) * 1440 + int(match[2] or 0) * 60 + int(match[3]) if match else math.inf
-    )
+    if not (match := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit)):
+        return math.inf
+    return int(match[1] or 0) * 1440 + int(match[2] or 0) * 60 + int(match[3])
 
 
 @functools.cache
 def nodes_of(platform: Platform) -> Nodes | None:
     """None if Slurm lists no such partition."""
-    rows = [
-        line.split("|")
-        for line in _ask(
-            "sinfo", "--all", "--noheader", "--exact", "--format=%P|%c|%m|%l|%G|%f"
-        ).splitlines()
-    ]
-    wanted = (platform.partition or "").split(",")
-    rows = [
-        row
-        for row in rows
-        if row[0].rstrip("*") in wanted or (not platform.partition and row[0].endswith("*"))
-    ]
+    listing = _ask("sinfo", "--all", "--noheader", "--exact", "--format=%P|%c|%m|%l|%G|%f")
+    rows = [line.split("|") for line in listing.splitlines()]
+    if platform.partition:
+        rows = [row for row in rows if row[0].rstrip("*") in platform.partition.split(",")]
+    else:
+        rows = [row for row in rows if row[0].endswith("*")]  # the default
     rows = [row for row in rows if platform.constraint in row[5].split(",")] or rows
     if not rows:
         return None
     cpus, memory = (min(int(row[column].rstrip("+")) for row in rows) for column in (1, 2))
-    return Nodes(
-        cpus, memory, min(_minutes(row[3]) for row in rows), any("gpu" in row[4] for row in rows)
-    )
+    has_gpus = any("gpu" in row[4] for row in rows)
+    return Nodes(cpus, memory, min(_minutes(row[3]) for row in rows), has_gpus)
 
 
 def cause_of_failure(job_id: str, log: str) -> str | None:

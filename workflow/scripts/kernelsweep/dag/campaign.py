@@ -3,7 +3,9 @@
 import atexit
 import functools
 import gc
+import os
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -42,17 +44,15 @@ class Campaign:
         self.results, invocation = Path(report).parent, self.invocation
         if invocation.is_remote:
             return
-        # A large DAG is millions of objects. Searching them for garbage takes a third of a run.
+        # A large DAG is millions of objects. Searching them for garbage costs seconds.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         self.progress = Progress(self.results, invocation.executor)
         plugin.watchers.append(self.progress.line_for)
         overrides = dict(map(config.read_override, invocation.overrides))
         with clear_errors():
-            if (
-                module_config is None
-            ):  # --configfile replaces the default, where Snakemake would merge
-                files = invocation.config_files or [config.DEFAULT_CONFIG]
+            if module_config is None:
+                files = invocation.config_files or [config.DEFAULT_CONFIG]  # replaced, not merged
                 configuration = config.load_configuration(files, overrides, self.results)
             else:
                 configuration = config.load_for_module(module_config, overrides, self.results)
@@ -72,7 +72,7 @@ class Campaign:
             )
             self._tools = self._tools_unless_stored(benchmarks)
             if self._writes:
-                folder.claim(self.results)
+                folder.claim(self.results, measures=self._tools is not None)
                 self.code.copy_to(self.results)
                 atexit.register(self.progress.print_summary, self.results.absolute())
 
@@ -85,7 +85,8 @@ class Campaign:
         try:
             return None if ran_on_a_cluster(self.results, benchmarks) else tool_queries(benchmarks)
         except config.ConfigError as error:
-            if not any(attempts_of(self.results, benchmark.name) for benchmark in benchmarks):
+            is_stored = any(attempts_of(self.results, benchmark.name) for benchmark in benchmarks)
+            if not is_stored or folder.home_mark(self.results).exists():  # a slip, and not a copy
                 raise
             print(f"Showing what is stored, as nothing can be measured: {error}", file=sys.stderr)
             return None
@@ -154,10 +155,10 @@ class Campaign:
         request = self.request(job)
         # A run writes lost receipts itself, so no job for them is shown when nothing runs.
         inputs = [name for name in request.inputs if self._writes or name not in to_write]
-        return inputs + [own_file] * (
-            job in self._plan.derived and (self.results / own_file).exists()
-        )
+        is_derived = job in self._plan.derived
+        return inputs + [own_file] * (is_derived and (self.results / own_file).exists())
 
     def state(self, job: str) -> str:
         """A parameter that changes whenever a derived job has to run, which tells a dry run."""
-        return getattr(self.request(job), "key", "") + ", outdated" * (job in self._outdated)
+        outdated = f", outdated at {time.ctime()}, process {os.getpid()}" * (job in self._outdated)
+        return getattr(self.request(job), "key", "") + outdated

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import TextIO
 
 from kernelsweep.campaign.config import ConfigError
-from kernelsweep.layout import CODE, LOCKS, SCRATCH, request_of, stamp_of
+from kernelsweep.files import digest
+from kernelsweep.layout import CODE, GATE, LOCKS, SCRATCH, request_of, stamp_of
 from kernelsweep.model.requests import DerivedRequest
 from kernelsweep.plan.jobs import Plan
 from kernelsweep.records import save_record
@@ -43,7 +44,12 @@ def clear_errors() -> Iterator[None]:
         sys.exit(f"Stopped: {disk_problem(error)}.")
 
 
-def claim(results: Path) -> None:
+def home_mark(results: Path) -> Path:
+    """Exists if the results were measured at this path on this host, and are no copy."""
+    return results / LOCKS / digest(platform.node(), str(results.resolve()))
+
+
+def claim(results: Path, measures: bool = False) -> None:
     """In place of Snakemake's lock, which outlives `kill -9`. It also tries the disk."""
     (results / LOCKS).mkdir(parents=True, exist_ok=True)
     lock = (results / LOCKS / "run").open("a+")
@@ -62,6 +68,8 @@ def claim(results: Path) -> None:
             shutil.rmtree(old, ignore_errors=True)
     with tempfile.TemporaryFile(dir=results, buffering=0) as trial:
         trial.write(b"room")
+    if measures:
+        home_mark(results).touch()
     lock.truncate(0)
     print(f"process {os.getpid()} on {platform.node()}", file=lock, flush=True)
 
@@ -78,12 +86,25 @@ def outdated(plan: Plan, results: Path) -> list[str]:
 
 def renew(job: str, request: DerivedRequest, results: Path) -> None:
     """Make Snakemake run a derived job, by changing its input."""
-    (results / stamp_of(job)).unlink(missing_ok=True)
+    for stamp in (stamp_of(job), GATE):
+        (results / stamp).unlink(missing_ok=True)
     save_record(results / request_of(job), replace(request, written=time.time()))
+
+
+def _date_back(plan: Plan, results: Path) -> None:
+    """Snakemake would keep an output that a clock has dated ahead, and fail on such an input."""
+    with tempfile.TemporaryFile(dir=results) as fresh:  # by the file system's own clock
+        past = os.fstat(fresh.fileno()).st_mtime - 1
+    for job, request in plan.derived.items():
+        for name in (request_of(job), *request.inputs, *request.outputs):
+            if (path := results / name).exists() and path.stat().st_mtime > past:
+                os.utime(path, (past, past))
 
 
 def prepare(plan: Plan, results: Path) -> None:
     for file, receipt in plan.to_write.items():
         save_record(results / file, receipt)
-    for job in outdated(plan, results):
+    if jobs := outdated(plan, results):
+        _date_back(plan, results)
+    for job in jobs:
         renew(job, plan.derived[job], results)

@@ -18,15 +18,14 @@ _WHEN_LOCAL = {"runtime": 1, "mem_mb": 1}  # unused there, but Snakemake insists
 
 @dataclass(frozen=True, repr=False)
 class Launch:
-    """Snakemake evaluates every job's parameters, but needs the command only of those that run."""
+    """A job's command line, made only when it is printed: most jobs of a DAG never run."""
 
     campaign: Campaign
     stage: str
     job: str
     request: Request
 
-    @property
-    def command(self) -> str:
+    def __str__(self) -> str:
         invocation, results, request = self.campaign.invocation, self.campaign.results, self.request
         in_conda = invocation.uses_conda and not isinstance(request, DerivedRequest)
         words = ["python" if in_conda else sys.executable, "-P", "-m", "kernelsweep.stages"]

@@ -25,7 +25,7 @@ class Hardware:
     granted_gpus: int  # by Slurm, whoever made them
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity: cells share theirs, which can be long
 class ToolQuery:
     """Asks the probe to hash the programs, headers and libraries that a user's command names."""
 

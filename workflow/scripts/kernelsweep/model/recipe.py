@@ -52,3 +52,4 @@ class Workspace:
 
     results: Path
     config_files: Sequence[Path] = ()
+    has_sources: bool = True  # False if recipes are wanted only to tell which cells can run

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.util
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -15,27 +16,18 @@ from kernelsweep.readers.registry import READER_GROUP, installed_readers
 PACKAGE = "kernelsweep"
 ROOT = Path(__file__).parent.parent
 # A timed job calls these only to name its result and to know when to stop.
-_OUTSIDE_KEYS = tuple(
-    f"{PACKAGE}/{name}"
-    for name in (
-        "analysis/",
-        "readers/",
-        "layout.py",
-        "wording.py",
-        "model/requests.py",
-        "model/results.py",
-    )
+_OUTSIDE_KEYS = re.compile(
+    f"{PACKAGE}/(analysis/|readers/|layout|wording|model/(requests|results))"
 )
 _SUFFIXES = (".py", ".c", ".cu", ".h", ".json", ".gz", ".html", ".css", ".js")
 
 
 def _other_package(name: str) -> dict[str, bytes]:
     """Every file, since we cannot know which of them it reads."""
-    spec = importlib.util.find_spec(name)
-    if not (spec and spec.submodule_search_locations):
-        return (
-            {Path(spec.origin).name: Path(spec.origin).read_bytes()} if spec and spec.origin else {}
-        )
+    if not (spec := importlib.util.find_spec(name)):
+        return {}
+    if not spec.submodule_search_locations:  # a single module
+        return {Path(str(spec.origin)).name: Path(str(spec.origin)).read_bytes()}
     return {
         f"{name}/{path.relative_to(folder)}": path.read_bytes()
         for folder in spec.submodule_search_locations
@@ -68,9 +60,7 @@ class Code:
 
     def _file_of(self, module: str) -> str | None:
         stem = module.replace(".", "/")
-        return next(
-            (name for name in (f"{stem}.py", f"{stem}/__init__.py") if name in self._files), None
-        )
+        return min(self._files.keys() & {f"{stem}.py", f"{stem}/__init__.py"}, default=None)
 
     def _needs_of(self, name: str) -> set[str]:
         """The modules that a file imports, and the files or folders beside it that it names."""
@@ -89,14 +79,12 @@ class Code:
             elif isinstance(node, ast.ImportFrom):
                 above = folder.parts[: len(folder.parts) + 1 - node.level] if node.level else ()
                 module = ".".join(filter(None, [*above, node.module]))
-                needs.update(
-                    self._file_of(f"{module}.{alias.name}") or self._file_of(module)
-                    for alias in node.names
-                )
+                submodules = (self._file_of(f"{module}.{alias.name}") for alias in node.names)
+                needs.update(file or self._file_of(module) for file in submodules)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value:
                 named = f"{folder}/{node.value}"
                 needs.update(f for f in beside if f == named or f.startswith(f"{named}/"))
-        return {need for need in needs if need and not need.startswith(_OUTSIDE_KEYS)}
+        return {need for need in needs if need and not _OUTSIDE_KEYS.match(need)}
 
     def closure(self, *modules: str) -> set[str]:
         pending = [name for module in modules if (name := self._file_of(module))]
@@ -121,7 +109,7 @@ class Code:
 
     @functools.cached_property
     def parser_key(self) -> str:
-        own = ("readers/", "model/", "store/", "analysis/machines.py", "plan/attempts.py")
+        own = ("readers/", "model/", "store/", "analysis/machines.py", "parsing/")
         return self._key_under(*(f"{PACKAGE}/{name}" for name in own), *self._reader_packages)
 
     @property

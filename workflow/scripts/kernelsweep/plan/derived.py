@@ -1,6 +1,8 @@
 """The requests for parsing, the tables and the report. Each key covers those before it."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from kernelsweep.campaign.cells import Benchmark
@@ -19,11 +21,19 @@ from kernelsweep.plan.code import Code
 
 
 def parse_request(
-    benchmark: Benchmark, about: BenchmarkInfo, groups: list[WantedGroup], earlier: list[str]
+    benchmark: Benchmark,
+    about: BenchmarkInfo,
+    groups: list[WantedGroup],
+    earlier: list[str],
+    results: Path,
 ) -> ParseRequest:
     sources = [source for g in groups for source in (g.timed, *(p.source for p in g.profiles))]
+    # An attempt can be damaged, or restored. Those with a receipt were read while planning.
+    unread = [*earlier, *(source.attempt for source in sources if source.attempt)]
+    states = (os.stat(f"{results}/{attempt}") for attempt in unread)
     return ParseRequest(
         **_parsing(about.name),
+        key=digest([(state.st_size, state.st_mtime_ns) for state in states]),
         inputs=[source.receipt for source in sources if source.receipt],
         about=about,
         reading=benchmark.reading,

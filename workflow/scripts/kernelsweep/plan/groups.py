@@ -1,8 +1,9 @@
 """Decide what each group would run on the probed machine, and give it its key."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from kernelsweep.analysis.machines import describe
 from kernelsweep.backends.targets import target_for
@@ -25,7 +26,6 @@ from kernelsweep.store.keys import machine_key, processor_key
 
 _MEASURING_CODE = ("kernelsweep.measure.group", "kernelsweep.measure.__main__")
 _BUILDING_CODE = "kernelsweep.backends.__main__"
-_NSIGHT = "kernelsweep.measure.nsight"
 # Each kind of profile is an attempt of one round, stored as "BENCHMARK (KIND)". It is never a sample.
 PROFILE_READINGS = {
     "regions": Reading([Metric("wall", "s")]),
@@ -35,17 +35,19 @@ NO_CUPY = "CuPy or NVRTC is not installed; install the extra cuda12 or cuda13"
 _FROM_THE_RECIPE = (
     "launcher", "sampler", "options", "backend", "threads", "ranks", "pinned", "gpus", "environment",
 )  # fmt: skip
+_query_key = functools.cache(digest)
 _Recipes = list[tuple[Cell, Recipe]]
 
 
 def tool_queries(benchmarks: Iterable[Benchmark]) -> dict[str, ToolQuery]:
     """By their digests. This is the first step that needs the user's sources."""
-    queries: dict[int, ToolQuery] = {}
+    queries: list[ToolQuery] = []
     for benchmark in benchmarks:
         with errors_under(f"benchmarks.{benchmark.name}"):
-            for cell in itertools.chain(*benchmark.groups):
-                queries |= {id(query): query for query in benchmark.suite.tools(cell)}
-    return {digest(query): query for query in queries.values()}
+            queries += (
+                q for c in itertools.chain(*benchmark.groups) for q in benchmark.suite.tools(c)
+            )
+    return {_query_key(query): query for query in queries}
 
 
 def recipe_on(benchmark: Benchmark, cell: Cell, hardware: Hardware) -> Recipe:
@@ -62,9 +64,8 @@ def recipe_on(benchmark: Benchmark, cell: Cell, hardware: Hardware) -> Recipe:
 
 
 def _under_nsight(recipe: Recipe) -> Recipe:
-    return replace(
-        recipe, launcher=_NSIGHT, options={**recipe.options, "profiled_launcher": recipe.launcher}
-    )
+    options = {**recipe.options, "profiled_launcher": recipe.launcher}
+    return replace(recipe, launcher="kernelsweep.measure.nsight", options=options)
 
 
 def _title(name: str, benchmark: Benchmark, cells: list[PlannedCell]) -> str:
@@ -73,34 +74,20 @@ def _title(name: str, benchmark: Benchmark, cells: list[PlannedCell]) -> str:
     return f"Measuring {name}: {', '.join(values)}".removesuffix(": ")[:160]
 
 
+@dataclass(frozen=True)
 class GroupPlanner:
     """Plans one benchmark's groups, and asks for their receipts."""
 
-    def __init__(
-        self, benchmark: Benchmark, code: Code, probed: Prober, receipts: Receipts
-    ) -> None:
-        self._benchmark, self._code, self._probed, self._receipts = (
-            benchmark,
-            code,
-            probed,
-            receipts,
-        )
-        self._builds: dict[str, PlannedBuild] = {}
-        # Cells share their queries, which can be long. Keeping each keeps its id unique.
-        self._query_keys: dict[int, tuple[str, ToolQuery]] = {}
-        # What one of our suites contributes is all in its recipes. Of another we cannot know.
-        module = type(benchmark.suite).__module__
-        self._modules = [*_MEASURING_CODE, *[module] * (not module.startswith(f"{PACKAGE}."))]
-
-    def _query_key(self, query: ToolQuery) -> str:
-        if id(query) not in self._query_keys:
-            self._query_keys[id(query)] = digest(query), query
-        return self._query_keys[id(query)][0]
+    _benchmark: Benchmark
+    _code: Code
+    _probed: Prober
+    _receipts: Receipts
+    _builds: dict[str, PlannedBuild] = field(default_factory=dict)
 
     def _build_key(self, build: Build, machine: Machine) -> str:
         target = target_for(build.backend, machine.hardware) if build.backend else None
         processor = processor_key(machine.hardware) if build.tools else None
-        compiler: object = build.tools and (machine.tools[self._query_key(build.tools)], processor)
+        compiler: object = build.tools and (machine.tools[_query_key(build.tools)], processor)
         if target:
             cuda = machine.cuda_versions if build.backend == "cuda" else None
             compiler = (target, machine.versions, cuda, machine.hardware.architecture)
@@ -111,12 +98,15 @@ class GroupPlanner:
         return key
 
     def _cell(self, cell: Cell, recipe: Recipe, machine: Machine) -> PlannedCell:
-        modules = (recipe.launcher, recipe.sampler, recipe.options.get("profiled_launcher"))
+        modules = [recipe.launcher, recipe.sampler, recipe.options.get("profiled_launcher")]
+        # What one of our suites contributes is all in its recipes. Of another we cannot know.
+        if not (suite := type(self._benchmark.suite).__module__).startswith(f"{PACKAGE}."):
+            modules.append(suite)
         return PlannedCell(
             **{name: getattr(recipe, name) for name in _FROM_THE_RECIPE},
             axes=cell,
             builds={role: self._build_key(build, machine) for role, build in recipe.builds.items()},
-            code=self._code.key(*filter(None, modules), *self._modules),
+            code=self._code.key(*filter(None, modules), *_MEASURING_CODE),
         )
 
     def _ask(self, recipes: _Recipes, site: Site, control: Cell | None, kind: str = "") -> Source:
@@ -127,16 +117,13 @@ class GroupPlanner:
         machine, probe = self._probed(site, environment)
         cells = [self._cell(cell, recipe, machine) for cell, recipe in recipes]
         cells += [replace(cells[0], axes=control, control_of=cells[0].axes)] if control else []
-        tools = {self._query_key(query): query for _, recipe in recipes for query in recipe.queries}
+        tools = {_query_key(query): query for _, recipe in recipes for query in recipe.queries}
         uses_gpu = bool(backends & {"cuda", None})  # a user's program may, without saying so
-        name, budget_s = (
-            (f"{benchmark.name} ({kind})", 0.0) if kind else (benchmark.name, settings.budget)
-        )
+        name = f"{benchmark.name} ({kind})" if kind else benchmark.name
+        budget_s = 0.0 if kind else settings.budget
         seconds = budget_s + settings.timeout  # the last round may start as the budget ends
         memory_bytes = max(recipe.memory_bytes for _, recipe in recipes)
-        cpus = max(
-            c.threads * c.ranks if c.threads else machine.hardware.usable_cpus for c in cells
-        )
+        cpus = max((c.threads or 0) * c.ranks or machine.hardware.usable_cpus for c in cells)
         request = MeasureRequest(
             title=_title(name, benchmark, cells),
             environment=environment,

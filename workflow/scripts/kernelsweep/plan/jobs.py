@@ -7,11 +7,7 @@ from kernelsweep.campaign.cells import Benchmark
 from kernelsweep.campaign.config import Configuration, errors_under
 from kernelsweep.cluster.sites import Executor, Site, sites_of
 from kernelsweep.model.recipe import Cell
-from kernelsweep.model.requests import (
-    DerivedRequest,
-    Receipt,
-    Request,
-)
+from kernelsweep.model.requests import DerivedRequest, Receipt, Request
 from kernelsweep.parsing.attempts import Attempts
 from kernelsweep.plan.builds import BuildJobs
 from kernelsweep.plan.code import Code
@@ -64,7 +60,7 @@ class Planner:
                 groups = [planner.plan(group, about, site) for group, site in placed]
             shown = {receipts.requests[r][0].answer for g in groups if (r := g.timed.receipt)}
             earlier = [attempt for attempt in attempts.stored(about.name) if attempt not in shown]
-            parsing.append(parse_request(benchmark, about, groups, earlier))
+            parsing.append(parse_request(benchmark, about, groups, earlier, results))
 
         builds = BuildJobs(results, receipts.requests.values(), self.forced.builds)
         pending = [job for job, (request, _) in receipts.requests.items() if not request.answer]

@@ -84,12 +84,8 @@ def forget_probes(results: Path, every: bool) -> None:
 
 
 def _able_to_run_anything(machine: Machine) -> Machine:
-    hardware = replace(
-        machine.hardware,
-        cpu="unknown",
-        cpu_features=re.sub("(^|,)-", r"\1+", machine.hardware.cpu_features),
-        usable_cpus=2**20,
-        memory_bytes=2**50,
-        gpu=Gpu("unknown", "sm_80", 2**50, "", ""),
-    )
+    features = re.sub("(^|,)-", r"\1+", machine.hardware.cpu_features)
+    gpu = Gpu("unknown", "sm_80", 2**50, "", "")
+    hardware = replace(machine.hardware, cpu="unknown", cpu_features=features, gpu=gpu)
+    hardware = replace(hardware, usable_cpus=2**20, memory_bytes=2**50)
     return replace(machine, hardware=hardware, cuda_versions={"cupy": "unknown"})

@@ -37,12 +37,8 @@ class Receipts:
 
     def ask(self, request: MeasureRequest, site: Site, remeasure: bool) -> Source:
         stem = f"{RECEIPTS}/{slug(request.benchmark)}/{request.key}-{request.machine_key}"
-        last, attempt, forced = (
-            self._numbering.last(stem),
-            self._attempts.latest(request),
-            self._forced,
-        )
-        receipt, answer = self._numbering.following(stem), None
+        last, receipt = self._numbering.last(stem), self._numbering.following(stem)
+        attempt, answer, forced = self._attempts.latest(request), None, self._forced
         wish = f"{stem}.again"  # names the attempt to replace, so it outlasts an interrupted run
         if not self._may_measure:
             receipt, answer = last or "", attempt

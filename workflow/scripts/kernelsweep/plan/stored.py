@@ -7,11 +7,11 @@ import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernelsweep.analysis.machines import describe
-from kernelsweep.campaign.cells import Benchmark
+from kernelsweep.campaign.cells import Benchmark, expand
 from kernelsweep.model.attempt import Header, StoredCell
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Machine
@@ -56,7 +56,7 @@ def _why_skipped(benchmark: Benchmark, cell: Cell, machine: Machine) -> str | No
         recipe = recipe_on(benchmark, cell, machine.hardware)
     except Unavailable as reason:
         return str(reason)
-    except SettingError:  # its sources are not here
+    except SettingError:  # another package's suite may still look for its sources
         return None
     return NO_CUPY if recipe.backend == "cuda" and not machine.cuda_versions else None
 
@@ -72,10 +72,8 @@ class _Index:
 
     def holding(self, cells: list[Cell]) -> list[_Stored]:
         """The attempts with any of these cells, newest first."""
-        candidates = (
-            (c, pair) for c in cells for pair in self._holding[tuple(map(c.get, self._axes))]
-        )
-        found = {age: one for cell, (age, one) in candidates if one.find(cell)}
+        alike = ((cell, self._holding[tuple(map(cell.get, self._axes))]) for cell in cells)
+        found = {age: one for cell, pairs in alike for age, one in pairs if one.find(cell)}
         return [found[age] for age in sorted(found)]
 
 
@@ -119,17 +117,13 @@ class _Matcher:
 
         def skipped(machine: Machine | None, find: Callable[[Cell], object]) -> list[str | None]:
             return [
-                _why_skipped(self._benchmark, plain, machine)
-                if machine and not find(cell)
-                else None
+                None if find(cell) or not machine else _why_skipped(self._benchmark, plain, machine)
                 for plain, cell in zip(group, cells, strict=True)
             ]
 
         def cells_lacking(one: _Stored) -> int:
-            reasons = skipped(one.header.machine, one.find)
-            return sum(
-                not (why or one.find(cell)) for cell, why in zip(cells, reasons, strict=True)
-            )
+            reasons = zip(cells, skipped(one.header.machine, one.find), strict=True)
+            return sum(not (why or one.find(cell)) for cell, why in reasons)
 
         if not (timed := min(self._timed.holding(cells), key=cells_lacking, default=None)):
             reasons = skipped(newest, lambda _cell: None)
@@ -141,17 +135,32 @@ class _Matcher:
         return WantedGroup(cells + controls, reasons, None, Source(timed.path), profiles)
 
 
+def _assign_unreadable(groups: list[WantedGroup], unreadable: set[str]) -> None:
+    """An attempt with no header names no cells. The group that it replaced now looks the oldest."""
+    times = {
+        index: time_of(group.timed.attempt) if group.timed.attempt else ""
+        for index, group in enumerate(groups)
+        if not all(group.skipped)
+    }
+    oldest_first = sorted(times, key=times.__getitem__)
+    for index, path in zip(oldest_first, sorted(unreadable, key=time_of)[::-1], strict=False):
+        if times[index] <= time_of(path):
+            groups[index] = replace(groups[index], timed=Source(path), profiles=[])
+
+
 def plan_stored(planner: Planner) -> Plan:
     configuration, parsing = planner.configuration, []
     results, platforms = configuration.workspace.results, configuration.platforms
-    stored = [_oldest_first(results, benchmark.name) for benchmark in planner.benchmarks]
+    without_sources = replace(configuration.workspace, has_sources=False)
+    benchmarks = expand(replace(configuration, workspace=without_sources))
+    stored = [_oldest_first(results, benchmark.name) for benchmark in benchmarks]
     headers = sorted((one.header for own in stored for one in own), key=lambda h: h.started)
 
     def platform_of(header: Header) -> AxisValue:
         return header.cells[0].axes.get("platform", "") if platforms else ""
 
     newest = {platform_of(header): header.machine for header in headers}
-    for benchmark, own in zip(planner.benchmarks, stored, strict=True):
+    for benchmark, own in zip(benchmarks, stored, strict=True):
         has_platforms = any(map(platform_of, [one.header for one in own[-1:]] or headers[-1:]))
         matcher = _Matcher(benchmark, own, results, has_platforms)
         groups = [
@@ -159,9 +168,10 @@ def plan_stored(planner: Planner) -> Plan:
             for group in benchmark.groups
             for name in (benchmark.platforms_for(group, platforms) if has_platforms else [""])
         ]
+        paths = attempts_of(results, benchmark.name)
+        _assign_unreadable(groups, set(paths) - {one.path for one in own})
         shown = {group.timed.attempt for group in groups}
-        earlier = [path for path in attempts_of(results, benchmark.name) if path not in shown]
-        parsing.append(parse_request(benchmark, matcher.about, groups, earlier))
-    return Plan(
-        derived_requests(parsing, configuration.imports, planner.code, planner.command, True)
-    )
+        earlier = [path for path in paths if path not in shown]
+        parsing.append(parse_request(benchmark, matcher.about, groups, earlier, results))
+    imports = configuration.imports
+    return Plan(derived_requests(parsing, imports, planner.code, planner.command, as_stored=True))

@@ -20,9 +20,7 @@ gc.set_threshold(100_000)  # a job makes many objects, and little garbage
 
 # As an exception, so that a running sample is killed on the way out.
 for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-    signal.signal(
-        ending, lambda number, _: sys.exit(f"stopped by {signal.Signals(number).name}; run again")
-    )
+    signal.signal(ending, lambda n, _: sys.exit(f"stopped by {signal.Signals(n).name}; run again"))
 # End with Snakemake, even after `kill -9`.
 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
 

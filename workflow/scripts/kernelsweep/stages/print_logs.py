@@ -16,9 +16,8 @@ def print_logs(paths: list[str]) -> bool:
     logs = [read_log(Path(path), source.rules) for path, *_ in source.files]
     tables = aggregate([imported(source, logs)])
     if tables.benchmarks:
-        csv_text(tables.frames["samples"]).to_csv(
-            sys.stdout.buffer, index=False, errors="backslashreplace"
-        )
+        samples = csv_text(tables.frames["samples"])
+        samples.to_csv(sys.stdout.buffer, index=False, errors="backslashreplace")
     for log in logs:
         for run, failure in ((run, run.failure) for run in log.runs if run.failure):
             where = ", ".join(f"{axis}={value}" for axis, value in run.axes.items())

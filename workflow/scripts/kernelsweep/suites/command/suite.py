@@ -184,7 +184,8 @@ class CommandSuite(BaseSuite):
         )
 
     def _make_recipe(self, items: tuple[tuple[str, str], ...]) -> Recipe:
-        if not self._folder.is_dir():
+        has_sources = self.workspace.has_sources
+        if has_sources and not self._folder.is_dir():
             raise SettingError("folder", f"{self._folder} is not a folder.")
         settings, cell = self.settings, dict(items)
         variables = self._variables(cell)
@@ -200,7 +201,7 @@ class CommandSuite(BaseSuite):
             sampler=None,
             options=options,
             backend=None,
-            builds={"kernel": self._build(cell)} if self._is_private else {},
+            builds={"kernel": self._build(cell)} if self._is_private and has_sources else {},
             threads=self._count(
                 "threads", cell, variables.get("OMP_NUM_THREADS"), cell.get("threads")
             ),
