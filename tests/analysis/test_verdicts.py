@@ -1,5 +1,7 @@
 """The statistics, on seeded samples whose true ratio is known."""
 
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,11 +10,13 @@ from scipy import stats
 
 from kernelsweep.analysis import intervals
 from kernelsweep.analysis.doubts import doubts
-from kernelsweep.analysis.verdicts import ERROR_RATE, LOOKS, alpha_at, compare_group, is_finished
+from kernelsweep.analysis.stopping import Stopper
+from kernelsweep.analysis.verdicts import ERROR_RATE, Obstacle, compare_group, questions
+from kernelsweep.model.attempt import Goal
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.results import CellResult, Conditions
 
-TIME, RATE = Metric("time", "s"), Metric("rate", "1/s", "higher")
+TIME, RATE = Metric("time", "s", watched=True), Metric("rate", "1/s", "higher", watched=True)
 
 
 def cell(values, metric=TIME, resolution=0.0, **fields):
@@ -25,78 +29,146 @@ def cell(values, metric=TIME, resolution=0.0, **fields):
     )
 
 
-def judged(baseline, candidate, **options):
-    (comparison,) = compare_group([cell(baseline, **options), cell(candidate, **options)], 0.01)
+def judged(baseline, candidate, candidates=1, margin=0.01, **options):
+    cells = [cell(baseline, **options), cell(candidate, **options)]
+    (comparison,) = compare_group(cells, margin, candidates)
     return comparison
 
 
-@given(st.integers(0, 2**32), st.sampled_from([10, 20, 40]), st.sampled_from([0.002, 0.01, 0.05]))
-def test_the_interval_is_what_scipys_signed_rank_test_does_not_reject(seed, count, alpha):
-    differences = np.random.default_rng(seed).standard_t(3, count)
-    low, high = intervals.interval(differences, alpha)
-    p = [
-        stats.wilcoxon(differences - shift, method="exact").pvalue
-        for shift in (low - 1e-9, low + 1e-9, high - 1e-9, high + 1e-9)
-    ]
-    assert [value > alpha for value in p] == [False, True, True, False]
-    assert low <= intervals.estimate(differences) <= high
+def drift(chance, count):
+    """A machine that slows down, with a random walk and bursts of other work."""
+    bursts = np.repeat(chance.random(count // 8) < 0.2, 8) * 0.5
+    return np.exp(np.linspace(0, 0.5, count) + np.cumsum(chance.normal(0, 0.01, count)) + bursts)
 
 
-@pytest.mark.parametrize("tests", [1, 2, 5, 6, 12, 13, 500])
-def test_all_looks_and_comparisons_share_the_error_rate(tests):
-    assert tests * sum(alpha_at(look, tests) for look in LOOKS) == pytest.approx(ERROR_RATE)
+def normal(chance, count, spread=0.02):
+    return np.exp(chance.normal(0, spread, count))
 
 
-def noise(kind, chance, count):
-    """Factors on successive samples, in the order that they ran."""
-    if kind == "drift":  # a machine that slows down, with a random walk and bursts of other work
-        bursts = np.repeat(chance.random(count // 8) < 0.2, 8) * 0.5
-        return np.exp(
-            np.linspace(0, 0.5, count) + np.cumsum(chance.normal(0, 0.01, count)) + bursts
-        )
-    if kind == "heavy tails":
-        return 1 + 0.01 * chance.pareto(1.1, count)
-    return np.exp(chance.normal(0, 0.01, count))
+def spiky(chance, count):
+    """One sample in ten takes half as long again, and the rest agree closely."""
+    return normal(chance, count, 0.002) * (1 + 0.5 * (chance.random(count) < 0.1))
 
 
-TIMERS = {  # how a time is read, and the resolution that its digits show
-    "drift": (lambda times, _: times, 0),
-    "heavy tails": (lambda times, _: times, 0),
-    "rounded": (lambda times, _: np.round(times), 1),
-    "truncated": (lambda times, _: np.floor(times), 1),
-    "ticks": (lambda times, chance: 4 * np.floor(times / 4 + chance.random(times.shape)), 1e-6),
+def exactly(times, _):
+    return times
+
+
+# Factors on successive samples, how the timer reads them, and the resolution that its digits show.
+NOISES = {
+    "normal": (normal, exactly, 0),
+    "heavy tails": (lambda chance, count: 1 + 0.01 * chance.pareto(1.1, count), exactly, 0),
+    "spiky": (spiky, exactly, 0),
+    "drift": (drift, exactly, 0),
+    "rounded": (normal, lambda times, _: np.round(times), 1),
+    "truncated": (normal, lambda times, _: np.floor(times), 1),
+    "ticks": (
+        normal,
+        lambda times, chance: 4 * np.floor(times / 4 + chance.random(times.shape)),
+        1e-6,
+    ),
 }
 
 
-def campaign(kind, ratios, seed):
-    """Shuffled rounds until the stopping rule says so. Returns the last comparisons."""
-    chance = np.random.default_rng(seed)
-    truth = chance.uniform(45, 55) * np.array([1, *ratios])
-    order = np.argsort(chance.random((LOOKS[-1], len(truth))))
-    factors = np.take_along_axis(
-        noise(kind, chance, order.size).reshape(order.shape), order, axis=1
-    )
-    read, resolution = TIMERS[kind]
-    times = read(truth * factors, chance)
-    for look in LOOKS:
-        cells = [cell(column[:look], resolution=resolution) for column in times.T]
-        if is_finished(cells, look, 0.01):
-            return list(compare_group(cells, 0.01))
+def shuffled_rounds(kind, ratio, chance, rounds):
+    """The baseline's values and the candidate's."""
+    factors, read, _ = NOISES[kind]
+    in_order = factors(chance, 2 * rounds).reshape(rounds, 2)
+    times = chance.uniform(45, 55) * np.array([1, ratio]) * chance.permuted(in_order, axis=1)
+    return read(times, chance).T
 
 
-@pytest.mark.parametrize("kind", TIMERS)
-@pytest.mark.parametrize("ratios", [(1,), (1, 1, 1), (1.015,)])
-def test_coverage_and_false_alarms(kind, ratios):
-    trials = [campaign(kind, ratios, seed) for seed in range(200)]
-    missed = sum(
-        any(not c.low <= r <= c.high for c, r in zip(t, ratios, strict=True)) for t in trials
+def until_it_stops(kind, ratio, seed, margin=0.01, candidates=1, most=4000):
+    times, resolution = (
+        shuffled_rounds(kind, ratio, np.random.default_rng(seed), most),
+        NOISES[kind][2],
     )
-    assert missed <= stats.binom.ppf(0.99, len(trials), ERROR_RATE)
-    verdicts = [{comparison.verdict for comparison in trial} for trial in trials]
-    wrong = {"faster", "slower"} if ratios[0] == 1 else {"faster", "equivalent"}
-    assert sum(bool(found & wrong) for found in verdicts) <= ERROR_RATE * len(trials)
-    if ratios[0] > 1 and kind in ("drift", "heavy tails"):
-        assert verdicts.count({"slower"}) >= 0.9 * len(trials)
+    goal = Goal(budget_s=most, rounds=1, margin=margin, candidates=candidates, is_gated=False)
+    stopper = Stopper(goal)
+    for n in range(1, most + 1):
+        if stopper.has_enough(
+            lambda n=n: [cell(t[:n], resolution=resolution) for t in times], n, n
+        ):
+            return judged(*times[:, :n], candidates, margin, resolution=resolution)
+
+
+@pytest.mark.parametrize("kind", NOISES)
+def test_the_interval_covers_the_truth_even_for_one_who_stops_when_it_does_not(kind):
+    looks, trials, missed = [*range(5, 17), *np.geomspace(18, 400, 10).astype(int)], 100, 0
+    for seed in range(trials):
+        ratio = (1, 1.015, 2)[seed % 3]
+        times = shuffled_rounds(kind, ratio, np.random.default_rng(seed), 400)
+        found = (judged(*times[:, :n], resolution=NOISES[kind][2]) for n in looks)
+        missed += not all(one.low <= ratio <= one.high for one in found)
+    assert missed <= ERROR_RATE * trials
+
+
+def suspicious_rounds(times):
+    """Where the mean or the signs are 3 standard errors from zero. An alarm needs over 4 here."""
+    differences, n = np.log(times[1] / times[0]), np.arange(1, times.shape[1] + 1)
+    is_far = [
+        np.cumsum(x) ** 2 >= np.minimum(9, 0.9 * n) * np.cumsum(x**2)
+        for x in (differences, np.sign(differences))
+    ]
+    return n[(is_far[0] | is_far[1]) & (n >= intervals.FEWEST_ROUNDS)]
+
+
+@pytest.mark.parametrize("kind", NOISES)
+def test_few_campaigns_of_100_identical_groups_raise_an_alarm_at_any_round(kind):
+    chance, campaigns = np.random.default_rng(1), 60
+
+    def raises_an_alarm():
+        times = shuffled_rounds(kind, 1, chance, 120)
+        found = (
+            judged(*times[:, :n], 100, resolution=NOISES[kind][2]) for n in suspicious_rounds(times)
+        )
+        return any(one.verdict in ("faster", "slower") for one in found)
+
+    alarms = sum(any(raises_an_alarm() for _ in range(100)) for _ in range(campaigns))
+    assert alarms <= ERROR_RATE * campaigns
+
+
+@pytest.mark.parametrize("kind", ["normal", "heavy tails", "spiky", "drift"])
+@pytest.mark.parametrize(
+    ("ratio", "margin", "verdict"), [(1.005, 0.001, "slower"), (1, 0.01, "equivalent")]
+)
+def test_the_stopping_rule_reaches_the_right_verdict(kind, ratio, margin, verdict):
+    verdicts = [until_it_stops(kind, ratio, seed, margin).verdict for seed in range(10)]
+    assert verdicts.count(verdict) >= 9
+
+
+@pytest.mark.parametrize("candidates", [1, 100, 1000])
+def test_a_difference_far_above_the_noise_takes_five_rounds(candidates):
+    for seed in range(10):
+        found = until_it_stops("normal", 5, seed, candidates=candidates, most=16)
+        assert (found.verdict, found.rounds) == ("slower", 5)
+    assert judged([1] * 4, [9] * 4).rounds_needed == 5
+    assert judged([1] * 5, [1.02] * 5).verdict == "inconclusive"  # five can agree by chance
+
+
+@given(st.integers(0, 2**32), st.integers(5, 7), st.sampled_from([1e-2, 1e-4, 1e-6]))
+def test_students_bound_is_no_tighter_than_scipys_quantile(seed, count, alpha):
+    differences = np.random.default_rng(seed).normal(0, 0.2, count)
+    share = 0.1 * alpha / ((count - 4) * (count - 3))
+    exact = stats.t.isf(share, count - 1) * stats.sem(differences)
+    assert exact <= differences.mean() - intervals.lower_bound(differences, alpha) <= 1.6 * exact
+
+
+def test_the_bets_are_fair_over_every_pattern_of_signs():
+    sizes = np.array([1e-6, 0.002, 0.004, 0.02, 0.05, 0.3, 0.01, 7])
+    signs = 1 - 2 * (np.arange(256)[:, None] >> np.arange(8) & 1)
+    assert np.mean(
+        [math.exp(intervals._log_wealth(row * sizes, 0)) for row in signs]
+    ) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("named", "others"), [(1, 0), (1, 5), (3, 1), (0, 2)])
+def test_all_candidates_and_metrics_share_the_error_rate(named, others):
+    metrics = [Metric(str(i), "s", watched=i < named) for i in range(named + others)]
+    one = CellResult({}, metrics=metrics, values={metric.name: [1.0] for metric in metrics})
+    assert sum(question.alpha for question in questions([one] * 4, 30)) == pytest.approx(
+        ERROR_RATE / 10
+    )
 
 
 def test_the_four_verdicts_and_which_way_is_better():
@@ -107,30 +179,58 @@ def test_the_four_verdicts_and_which_way_is_better():
     assert judged(base, base * jitter * 1.005).verdict == "equivalent"
     assert judged(base, base * jitter**50).verdict == "inconclusive"
     assert judged(base, base * jitter * 1.014).ratio == pytest.approx(1.014)
+    unknown = judged(base, base * 2, metric=Metric("x", "", "unknown"))
+    assert (unknown.verdict, unknown.obstacle) == ("inconclusive", Obstacle.DIRECTION)
 
 
-def test_a_verdict_uses_the_last_completed_look():
-    assert (judged([1] * 9, [2] * 9).verdict, judged([1] * 9, [2] * 9).rounds_needed) == (
-        "inconclusive",
-        10,
-    )
-    late = judged([1] * 19, [2] * 10 + [0.1] * 9)
-    assert (late.verdict, late.rounds, late.ratio) == ("slower", 10, pytest.approx(2))
+def test_every_round_counts_and_there_is_no_cap():
+    times = shuffled_rounds("normal", 1, np.random.default_rng(1), 20_000)
+    found = [judged(*times[:, :n]) for n in (16, 200, 20_000)]
+    assert [one.rounds for one in found] == [16, 200, 20_000]
+    assert found[2].high - found[2].low < (found[1].high - found[1].low) / 5
 
 
 def test_a_coarse_timer_cannot_show_equivalence():
-    coarse = judged([12] * 160, [12] * 160, resolution=1)
-    assert (coarse.verdict, coarse.rounds_needed) == ("inconclusive", None)
+    coarse = judged([12] * 20, [12] * 20, resolution=1)
+    assert (coarse.verdict, coarse.rounds_needed, coarse.obstacle) == (
+        "inconclusive",
+        None,
+        Obstacle.COARSE,
+    )
     assert judged([12] * 10, [12] * 10, resolution=0.001).verdict == "equivalent"
+    assert (
+        judged([12] * 10, [12] * 10, resolution=1, metric=Metric("n", "count")).verdict
+        == "equivalent"
+    )
+    assert judged([10] * 19 + [11.5], [10] * 20, resolution=0.001).verdict == "equivalent"
+    assert until_it_stops("ticks", 1, 1).rounds < 400
+
+
+def test_zero_is_below_half_a_step():
     assert judged([0] * 10, [1] * 10, resolution=1).verdict == "inconclusive"
+    assert judged([0] * 20, [0] * 20, resolution=0.01).obstacle is Obstacle.COARSE
+    up, down = (
+        judged([0] * 5, [2.5] * 5, resolution=0.01),
+        judged([2.5] * 5, [0] * 5, resolution=0.01),
+    )
+    assert (up.verdict, up.high, down.verdict, down.low) == ("slower", math.inf, "faster", 0)
+    assert 450 < up.low < 2.495 / 0.005
+    assert judged([1, -1] * 5, [1] * 10).obstacle is Obstacle.NEGATIVE
+
+
+def test_rounds_that_disagree_with_their_average_end_the_group():
+    found = judged(np.ones(3000), np.tile([0.98, 0.9801, 1.5], 1000) + np.arange(3000) * 1e-9)
+    assert (found.verdict, found.obstacle) == ("inconclusive", Obstacle.SKEWED)
+    assert found.low < 1 < found.high
 
 
 def test_the_rounds_needed_are_about_right():
-    chance = np.random.default_rng(1)
-    trials = [judged(np.ones(20), np.exp(chance.normal(0.02, 0.06, 20))) for _ in range(200)]
-    needed = np.median([trial.rounds_needed for trial in trials if trial.rounds_needed])
-    exact = (stats.norm.ppf(1 - 0.01 / 2) * 0.06 / 0.02) ** 2
-    assert exact / 2 < needed < exact * 3
+    trials = [
+        shuffled_rounds("normal", 1.01, np.random.default_rng(seed), 30) for seed in range(100)
+    ]
+    needed = [judged(*times, margin=0.001).rounds_needed for times in trials]
+    taken = np.median([until_it_stops("normal", 1.01, seed, 0.001).rounds for seed in range(40)])
+    assert taken / 2 < np.median(list(filter(None, needed))) < taken * 2
 
 
 def test_doubts():
@@ -138,7 +238,7 @@ def test_doubts():
     assert doubts([cell([1] * 10, conditions=Conditions(**quiet))], [], cpus=2) == []
     busy = {"other_cpu_s": [1.5] * 10, "gpu_clock_mhz": [1410, None, 1200], "gpu_throttled": True}
     cells = [cell([1] * 10, conditions=Conditions(**quiet | busy)), cell([2] * 10, is_control=True)]
-    assert doubts(cells, list(compare_group(cells, 0.01)), cpus=2) == [
+    assert doubts(cells, compare_group(cells, 0.01, 1), cpus=2) == [
         "other work kept 1.5 of 2 CPUs busy",
         "the GPU's clock moved between 1200 and 1410 MHz",
         "the GPU was throttled for power or heat",

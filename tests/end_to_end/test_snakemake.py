@@ -231,12 +231,12 @@ def test_outputs_dated_in_the_future_are_made_again(done):
     shutil.rmtree(done.folder / ".snakemake")
     for path in done.folder.glob("results/**/*"):
         os.utime(path, (time.time() + 600,) * 2)
-    done.configure(**CAMPAIGN | {"built": BUILT | {"fail_on": "inconclusive"}})
-    assert "FAILED built" in done.run(expect=1).output
+    done.configure(**CAMPAIGN | {"built": BUILT | {"margin": "2%"}})
+    assert "Rendering the report" in done.run().output
 
 
 def test_touching_does_not_hide_a_change_from_a_dry_run(done):
-    done.configure(**CAMPAIGN | {"built": BUILT | {"fail_on": "inconclusive"}})
+    done.configure(**CAMPAIGN | {"built": BUILT | {"margin": "2%"}})
     done.run("--touch")
     assert not is_idle(done)
 

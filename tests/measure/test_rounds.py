@@ -13,15 +13,15 @@ class Recorder:
         self.samples.append(sample)
         return sample.exit == 0
 
-    def is_finished(self):
+    def ends_after_round(self):
         return self.samples[-1].round + 1 == self._rounds
 
 
-def measure(scripts, rounds, budget_s=1000, threads=1):
+def measure(scripts, rounds, threads=1):
     environment = {"PATH": os.defpath}
     programs = {i: Program(["sh", "-c", s], environment, threads) for i, s in enumerate(scripts)}
     recorder = Recorder(rounds)
-    measure_rounds(programs, recorder, 1, budget_s, 60)
+    measure_rounds(programs, recorder, 1, 60)
     return recorder.samples
 
 
@@ -39,7 +39,3 @@ def test_each_round_runs_every_cell_once_in_a_fresh_order_and_process():
 
 def test_a_failed_cell_drops_out_and_the_rest_go_on():
     assert Counter(s.cell for s in measure(["true", "false"], rounds=5)) == {0: 5, 1: 1}
-
-
-def test_one_round_finishes_whatever_the_budget():
-    assert len(measure(["true", "true"], rounds=5, budget_s=0)) == 2

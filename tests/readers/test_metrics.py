@@ -1,10 +1,18 @@
 """Reading a user's output."""
 
-import pytest
+import json
+import statistics
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernelsweep.analysis.breakdown import breakdown
 from kernelsweep.model.failure import Cause, Unreadable
-from kernelsweep.model.metric import MetricRule, Reading
+from kernelsweep.model.metric import Metric, MetricRule, Reading
+from kernelsweep.model.results import CellResult
 from kernelsweep.model.sample import Finished
+from kernelsweep.readers.builtin import read_timings
 from kernelsweep.readers.quantities import quantity
 from kernelsweep.readers.reading import read_sample
 
@@ -35,9 +43,63 @@ def test_numbers_and_units(number, unit, value, base, resolution):
     assert found.metric.better == ("higher" if base.endswith("/s") else "lower")
 
 
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "ns/day", "z/s", "MLUPS", "Mzones/sec", "years/day", "timesteps/s", "GUPS", "GTEPS", "Gbps", "fps",
+        "cell updates per second", "GB/s/core", "atoms/(core*h)", "tau/Day", "steps s^-1", "IOPS", "ps/s",
+    ],
+)  # fmt: skip
+def test_anything_per_time_is_a_rate_and_is_kept_as_typed(unit):
+    found = quantity("time", "20", unit)
+    assert (found.number, found.metric.unit, found.metric.better) == (20, unit, "higher")
+
+
+@pytest.mark.parametrize(
+    ("better", "names", "units"),
+    [
+        ("lower", "time solve_time latency_p99 elapsedMs time_per_step peak-memory",
+         "hours/ns us/atom/step cycles/element cycles"),
+        ("higher", "throughput readBandwidth GFLOPS rows_per_sec ns_per_day speedup", "1/min kHz"),
+        ("unknown", "x score error_rate time_saved throughput_loss ops phase_h",
+         "widgets steps loops % J count J/step"),
+    ],
+)  # fmt: skip
+def test_the_direction_follows_from_the_unit_or_a_plain_name(better, names, units):
+    assert {name: quantity(name, "1").metric.better for name in names.split()} == dict.fromkeys(
+        names.split(), better
+    )
+    assert {
+        unit: quantity("x", "1", unit).metric.better for unit in units.split()
+    } == dict.fromkeys(units.split(), better)
+
+
+@given(st.lists(st.integers(1, 999), min_size=1, max_size=9))
+def test_a_median_is_the_median(times):
+    printed = "".join(f"time: {time} s\n" for time in times)
+    assert read(printed, pattern=PATTERN, take="median") == statistics.median(times)
+    metrics = [Metric("total", "s"), Metric("part", "s", phase_of="total")]
+    repeats = [{"total": time, "part": time / 4} for time in times]
+    line = json.dumps({"kernelsweep": 1, "check": "", "repeats": repeats})
+    assert [value.number for value in read_timings(line, metrics).values] == [
+        statistics.median(times),
+        statistics.median(times) / 4,
+    ]
+    rounds = CellResult(
+        {}, metrics=metrics, values={"total": times, "part": [time / 4 for time in times]}
+    )
+    assert [row["seconds"] / statistics.median(times) for row in breakdown(rounds)] == [
+        1,
+        0.25,
+        0.75,
+    ]
+
+
 def read(stdout, stderr="", check=None, **rule):
     process = Finished(0, False, 1.0, 0.5, 9, stdout, stderr)
-    run = read_sample(Reading(rules=[MetricRule("x", **rule)], check=check), process, {"n": "1+1"})
+    (run,) = read_sample(
+        Reading(rules=[MetricRule("x", **rule)], check=check), process, {"n": "1+1"}
+    )
     if run.failure:
         assert run.failure.cause is Cause.UNREADABLE
         raise Unreadable(run.failure.reason)
@@ -52,7 +114,7 @@ def test_patterns():
     taken = [
         read(output, pattern=PATTERN, take=take) for take in ("first", "last", "median", "sum")
     ]
-    assert taken == pytest.approx([0.009, 0.002, 0.005, 0.017])
+    assert taken == pytest.approx([0.009, 0.002, 0.0035, 0.017])
     assert read("", "took 3\n", pattern=r"took (\d+)$", unit="min") == 180
     assert read("time: 1 s for 1+1", pattern=PATTERN, check="for {n}$") == 1
 
@@ -81,7 +143,6 @@ def test_a_reader_by_name():
         ("time: 1e999999999999 s", "x is inf"),
         ("time: fast s", "'fast' is not a number"),
         ("time: 1,234 s", "could be a decimal point"),
-        ("time: 1 fortnight", "the unit 'fortnight' is unknown"),
     ],
 )
 def test_what_cannot_be_read_says_why(output, reason):

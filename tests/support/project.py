@@ -122,7 +122,7 @@ class Folder:
         measured = sorted(path.parts[2] for path in after.keys() - before.keys())
         return Ended(status, output, measured, len(re.findall(r"\] Building ", output)))
 
-    def table(self, name, **wanted):
+    def table(self, name, /, **wanted):
         with (self.folder / f"results/tables/{name}.csv").open(newline="") as file:
             return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
 

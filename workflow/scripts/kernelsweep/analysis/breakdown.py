@@ -37,7 +37,7 @@ def _root(metrics: list[Metric]) -> str | None:
 
 
 def breakdown(cell: CellResult) -> list[Row]:
-    """A row per phase, from the round with the median total so that the rows add up.
+    """A row per phase, from the one or two rounds with the median total, so that the rows add up.
 
     A phase that has no phases of its own is a `stage`.
     """
@@ -45,8 +45,10 @@ def breakdown(cell: CellResult) -> list[Row]:
     if root is None:
         return []
     values = cell.values | phases.remainders(cell.values, cell.metrics)
-    typical = values[root].index(statistics.median_low(values[root]))
-    total = values[root][typical]
+    order = sorted(range(cell.rounds), key=values[root].__getitem__)
+    middle = order[(cell.rounds - 1) // 2], order[cell.rounds // 2]
+    typical = {name: statistics.fmean(own[i] for i in middle) for name, own in values.items()}
+    total = typical[root]
     tree = {
         m.name: m for m in (*cell.metrics, *phases.remainder_metrics(cell.metrics)) if m.unit == "s"
     }
@@ -75,9 +77,7 @@ def breakdown(cell: CellResult) -> list[Row]:
             if metric.name in remainders
             else "stage"
         )
-        rows.append(
-            row(metric.name, metric.phase_of, kind, metric.kernel, values[metric.name][typical])
-        )
+        rows.append(row(metric.name, metric.phase_of, kind, metric.kernel, typical[metric.name]))
     stages = sorted((r for r in rows if r["kind"] == "stage"), key=lambda r: -r["seconds"])
     for rank, stage in enumerate(stages, 1):
         stage["rank"] = rank

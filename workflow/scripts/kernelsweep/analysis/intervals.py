@@ -1,38 +1,77 @@
-"""The Hodges-Lehmann estimate of a shift, and its signed-rank interval."""
+"""Bounds on the centre of paired differences that hold at every round at once.
 
-import functools
+So a group may stop at any round, or go on later, at no cost in error rate. Two bounds share that rate:
+
+- A gambler bets, round by round, that the next difference lies above a given centre. If the differences
+  are symmetric about it the game is fair, and the wealth ever grows 1/alpha-fold with a chance of at most
+  alpha (Ville's inequality). That needs no other assumption, but a round can at most double the wealth.
+- Student's bound uses the magnitudes, so it can decide in five rounds. It assumes normal noise.
+"""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
 
-@functools.cache
-def _excluded(count: int, alpha: float) -> int:
-    """How many Walsh averages lie at or beyond each end of the interval; 0 if it has no ends.
-
-    From the exact distribution of the signed-rank statistic, which scipy does not publish.
-    """
-    chance = np.zeros(count * (count + 1) // 2 + 1)
-    chance[0] = 1
-    for rank in range(1, count + 1):
-        chance[rank:] += chance[:-rank].copy()
-        chance /= 2
-    return int(np.searchsorted(np.cumsum(chance), alpha / 2 * (1 + 1e-9), side="right"))
+FEWEST_ROUNDS = 5
+LEAST_SPREAD = 0.01  # a few rounds can agree by chance, so Student's bound assumes this much noise
+_STUDENTS_SHARE = 0.1
+# The wealth is split evenly over each stake and each scale. A difference beyond its scale counts only
+# by its sign, so the first scale suits heavy tails, and the one near the noise suits normal noise.
+_STAKES = np.array([0.1, 0.3, 0.6, 0.95])[:, None, None]
+_SCALES = np.array([1e-5, 0.003, 0.01, 0.03, 0.1])[:, None]
 
 
-def _walsh_averages(differences: NDArray[np.float64]) -> NDArray[np.float64]:
-    first, second = np.triu_indices(len(differences))
-    return np.sort(differences[first] + differences[second]) / 2
+def _needed_log_wealth(alpha: float) -> float:
+    return -math.log(alpha * (1 - _STUDENTS_SHARE))
 
 
-def estimate(differences: NDArray[np.float64]) -> float:
-    return float(np.median(_walsh_averages(differences)))
+def _log_wealth(differences: Floats, centre: float) -> float:
+    """It falls as the centre rises."""
+    outcomes = np.minimum(np.maximum((differences - centre) / _SCALES, -1), 1)
+    each = np.log1p(_STAKES * outcomes).sum(axis=-1)
+    most = each.max()
+    return float(most) + math.log(np.exp(each - most).sum() / each.size)
 
 
-def interval(differences: NDArray[np.float64], alpha: float) -> tuple[float, float]:
-    """Every shift that the two-sided signed-rank test does not reject at level alpha."""
-    excluded = _excluded(len(differences), alpha)
-    if not excluded:
-        return -np.inf, np.inf
-    averages = _walsh_averages(differences)
-    return float(averages[excluded - 1]), float(averages[-excluded])
+def _betting_bound(differences: Floats, alpha: float) -> float:
+    """The highest centre that the wealth rules out."""
+    needed, top = _needed_log_wealth(alpha), float(differences.max())
+    low, high, middle = float(differences.min() - _SCALES.max()), top, median(differences)
+    if _log_wealth(differences, low) < needed:
+        return -math.inf
+    while high - low > 1e-3 * abs(middle - low) + 1e-9:
+        centre = (low + high) / 2
+        low, high = (centre, high) if _log_wealth(differences, centre) >= needed else (low, centre)
+    return low
+
+
+def _students_bound(differences: Floats, alpha: float) -> float:
+    freedom, look = len(differences) - 1, len(differences) - FEWEST_ROUNDS + 1
+    share = alpha * _STUDENTS_SHARE / (look * (look + 1))  # over all looks, these add up to 1
+    # Student's tail beyond t is below (1 + t^2 / freedom)^(-freedom / 2) / 2.
+    t = math.sqrt(freedom * ((2 * share) ** (-2 / freedom) - 1))
+    spread = max(float(differences.std(ddof=1)), LEAST_SPREAD)
+    return float(differences.mean()) - t * spread / math.sqrt(len(differences))
+
+
+def median(values: Floats) -> float:
+    """Ten times as quick as numpy's, on the few values that most groups have."""
+    ordered = np.sort(values)
+    return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+def lower_bound(differences: Floats, alpha: float) -> float:
+    """The chance that it lies above the true centre, at any number of rounds, is at most alpha."""
+    if len(differences) < FEWEST_ROUNDS:
+        return -math.inf
+    return max(_betting_bound(differences, alpha), _students_bound(differences, alpha))
+
+
+def rounds_to_reach(differences: Floats, distance: float, alpha: float) -> float:
+    """Roughly how many rounds bring the bound within this distance of the centre."""
+    spread = 1.48 * median(np.abs(differences - median(differences)))  # as a standard deviation
+    evidence = _needed_log_wealth(alpha) + 2  # splitting the wealth costs about this much
+    return evidence * (1 / math.log(2) + 2 * (spread / distance) ** 2)

@@ -33,9 +33,11 @@ def _derived(region: Region, application_s: float) -> Region:
 
 def _typical(samples: list[Region]) -> Region:
     columns = [c for c in (*MEASURED, "application_s") if getattr(samples[0], c) is not None]
-    return replace(
-        samples[0], **{c: statistics.median_low(getattr(s, c) for s in samples) for c in columns}
-    )
+    medians: Any = {c: statistics.median(getattr(s, c) for s in samples) for c in columns}
+    counts = {
+        c: int(medians[c]) for c in ("parallelism", "instances") if medians.get(c, 0.5) % 1 == 0
+    }
+    return replace(samples[0], **medians | counts)
 
 
 def summarise(rounds: Sequence[Sequence[Region]]) -> list[Region]:

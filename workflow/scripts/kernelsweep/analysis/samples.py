@@ -6,7 +6,7 @@ import pandas as pd
 
 from kernelsweep.analysis import phases
 from kernelsweep.analysis.rows import Row
-from kernelsweep.model.results import CellResult
+from kernelsweep.model.results import AttemptSummary, CellResult
 
 COLUMNS = (
     "round",
@@ -34,14 +34,15 @@ class Samples:
             value = given.get(name)
             column += value if isinstance(value, list) else [value] * count
 
-    def add(self, number: int, cell: CellResult, raw_file: str | None) -> None:
+    def add(self, number: int, cell: CellResult, attempt: AttemptSummary | None) -> None:
+        files = [file for file, n in attempt.rounds_in.items() for _ in range(n)] if attempt else []
         values = cell.values | phases.remainders(cell.values, cell.metrics)
         shared: Row = {
             "load": cell.conditions.load or None,
             "gpu_clock_mhz": cell.conditions.gpu_clock_mhz or None,
             "_cell": number,
             "round": list(range(cell.rounds)),
-            "source": raw_file or cell.sources,
+            "source": files[: cell.rounds] or cell.sources,
         }
         for metric in (*cell.metrics, *phases.remainder_metrics(cell.metrics)):
             name = metric.name

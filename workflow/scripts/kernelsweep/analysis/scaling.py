@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from kernelsweep.analysis.regions import summarise
 from kernelsweep.analysis.rows import Row
 from kernelsweep.model.results import CellResult
+from kernelsweep.units import parse_unit
 
 PROGRAM = "(program)"
 LOSSES = ("imbalance_percent", "serial_percent", "inflation_percent")
@@ -42,7 +43,8 @@ def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
     """For the program and each outermost region: location, time, and its waiting, serial part and work."""
     headline = cell.metrics[0]
     median = statistics.median(cell.values[headline.name])
-    if median <= 0 or headline.unit not in ("s", "1/s", "B/s"):
+    is_speed = headline.better == "higher" and parse_unit(headline.unit).is_rate
+    if median <= 0 or not (is_speed or headline.unit == "s"):
         return {}
     time = median if headline.unit == "s" else 1 / median
     outermost = [row for row in summarise(cell.regions) if not row.level and row.wall_s > 0]

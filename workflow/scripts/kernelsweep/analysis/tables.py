@@ -37,7 +37,7 @@ COLUMNS = {
     ),
     "comparisons": (
         "compare", "metric", "baseline", "candidate", "ratio", "low", "high", "rounds", "paired",
-        "verdict", "rounds_needed", "control", "same_code", "doubt",
+        "verdict", "rounds_needed", "obstacle", "watched", "control", "same_code", "doubt",
     ),
     "phases": breakdown.COLUMNS,
     "amdahl": breakdown.AMDAHL_COLUMNS,
@@ -90,7 +90,8 @@ def _timeline_rows(cell: CellResult) -> list[Row]:
 
 
 class _Aggregator:
-    def __init__(self) -> None:
+    def __init__(self, candidates: int) -> None:
+        self._candidates = candidates
         self.rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
         self.samples = Samples()
         self.machines: list[MachineSummary] = []
@@ -120,7 +121,9 @@ class _Aggregator:
                 self._add_comparison("platform", comparison, None)
         metrics: dict[str, Metric] = {}
         for cell in measured:
-            metrics |= {m.name: m for m in cell.metrics if m.name not in metrics}
+            for metric in cell.metrics:  # beside several names, a whole run's metric is only shown
+                if not metrics.setdefault(metric.name, metric).better:
+                    metrics[metric.name] = metric
         shown = replace(
             about,
             axes=list(map(_column, about.axes)),
@@ -134,9 +137,10 @@ class _Aggregator:
             self.machines.append(machine)
         self._groups += 1
         measured = [cell for cell in group.cells if not cell.skipped]
-        comparisons = list(
-            compare_group(measured, about.margin) if about.paired else unpaired(measured)
-        )
+        if about.paired:
+            comparisons = compare_group(measured, about.margin, self._candidates * group.names)
+        else:
+            comparisons = list(unpaired(measured))
         doubt = "; ".join(doubts(measured, comparisons, machine.cpus, about.compare)) or None
         for cell in group.cells:
             label = {
@@ -173,6 +177,7 @@ class _Aggregator:
         first, second = (cell.build or BuildFacts() for cell in (found.baseline, found.candidate))
         same_code = (
             first.key != second.key
+            and not found.candidate.is_control
             and bool(first.code_sha256)
             and first.code_sha256 == second.code_sha256
         )
@@ -197,7 +202,7 @@ class _Aggregator:
         self._extend("regions", cell, map(vars, regions.summarise(cell.regions)))
         self._extend("timeline", cell, _timeline_rows(cell))
         self._extend("profiles", cell, map(vars, cell.profile))
-        self.samples.add(self._labels[id(cell)]["_cell"], cell, source)
+        self.samples.add(self._labels[id(cell)]["_cell"], cell, attempt)
         return {
             **{
                 name: getattr(attempt, name, None)
@@ -215,8 +220,9 @@ class _Aggregator:
 
 
 def aggregate(parsed: Sequence[Parsed], command: str = "", as_stored: bool = False) -> Tables:
-    aggregator = _Aggregator()
-    benchmarks = [aggregator.add(benchmark) for part in parsed for benchmark in part.benchmarks]
+    results = [benchmark for part in parsed for benchmark in part.benchmarks]
+    aggregator = _Aggregator(max(1, sum(benchmark.about.candidates for benchmark in results)))
+    benchmarks = list(map(aggregator.add, results))
     warnings = [warning for part in parsed for warning in part.warnings]
     axes = list(dict.fromkeys(axis for about, _ in benchmarks for axis in about.axes))
     labels = [*NUMBERS, "benchmark", *axes]
@@ -229,7 +235,7 @@ def aggregate(parsed: Sequence[Parsed], command: str = "", as_stored: bool = Fal
     )
     frames["samples"] = cells.merge(aggregator.samples.frame(), on="_cell")
     frames["comparisons"] = frames["comparisons"].astype(
-        {"rounds_needed": "Int64", "control": bool, "paired": bool}
+        {"rounds_needed": "Int64", "control": bool, "paired": bool, "watched": bool}
     )
     frames["builds"] = frames["builds"].astype(dict.fromkeys(BUILD_FACTS[1:], "Int64"))
     frames["phases"] = frames["phases"].astype(

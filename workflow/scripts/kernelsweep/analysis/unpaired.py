@@ -24,6 +24,7 @@ def unpaired(cells: Sequence[CellResult]) -> Iterator[Comparison]:
                     baseline,
                     candidate,
                     min(baseline.rounds, candidate.rounds),
+                    metric.watched,
                     ratio,
                     paired=False,
                 )

@@ -1,19 +1,31 @@
-"""Is a difference real? Paired log ratios, judged at planned looks."""
+"""Is a difference real? Paired log ratios, judged with intervals that hold at any round."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
 
 import numpy as np
 
-from kernelsweep.analysis import intervals
+from kernelsweep.analysis.intervals import FEWEST_ROUNDS, lower_bound, median, rounds_to_reach
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.results import CellResult
+from kernelsweep.units import COUNT
 
-LOOKS = (10, 20, 40, 80, 160)
-# Small differences are settled late, so the later looks get most of the error rate.
-_SHARES = {20: 0.08, 40: 0.12, 80: 0.2, 160: 0.6}
-ERROR_RATE = 0.05  # that any interval of a group, at any look, misses its true ratio
+ERROR_RATE = 0.05  # that any interval of the campaign, at any round, misses its true ratio
+WATCHED_SHARE = 0.8  # of a candidate's error rate, if it has other metrics too
+_MOST_TICKS = 50  # that can be counted from a tick whose own last digit is rounded
+_ZERO = 1e-100  # stands for it in a logarithm
+
+
+class Obstacle(StrEnum):
+    """Why more rounds would give no verdict."""
+
+    COARSE = auto()  # the timer
+    NEGATIVE = auto()  # a value, so there is no ratio
+    UNLIKE = auto()  # the candidate lacks the metric, or has it in another unit
+    SKEWED = auto()  # the typical round and the average round disagree
+    DIRECTION = auto()  # the cells differ, but which is better is not known
 
 
 @dataclass(frozen=True)
@@ -22,11 +34,13 @@ class Comparison:
     baseline: CellResult
     candidate: CellResult
     rounds: int
+    watched: bool = False
     ratio: float = math.nan  # candidate / baseline
     low: float = math.nan
     high: float = math.nan
     verdict: str = "inconclusive"
-    rounds_needed: int | None = None  # roughly; None if decided, or if no number would do
+    rounds_needed: int | None = None  # roughly; None if decided, or if there is an obstacle
+    obstacle: Obstacle | None = None
     paired: bool = True
 
     @property
@@ -34,105 +48,114 @@ class Comparison:
         return self.metric == self.baseline.metrics[0].name
 
 
-def alpha_at(look: int, tests: float) -> float:
-    """One test's share of the error rate at one look (Bonferroni).
+@dataclass(frozen=True)
+class Question:
+    """A comparison that is yet to be made."""
 
-    Ten rounds cannot show less than 2 / 2^10. The first look gets just that, so that plain
-    differences stop early, unless it would take more than half of the error rate.
-    """
-    least, share = 2 / 2 ** LOOKS[0], ERROR_RATE / tests
-    first = least if least <= share / 2 else 0
-    return first if look == LOOKS[0] else (share - first) * _SHARES[look]
+    baseline: CellResult
+    candidate: CellResult
+    metric: Metric
+    alpha: float  # its share of the error rate
 
 
-def _resolution(baseline: CellResult, candidate: CellResult, metric: str, rounds: int) -> float:
-    """The step of a rounded timer: its last printed digit, or the gap between much-tied values."""
-    step = min(cell.resolutions.get(metric, 0.0) for cell in (baseline, candidate))
-    distinct = [np.unique(cell.values[metric][:rounds]) for cell in (baseline, candidate)]
-    gaps = np.concatenate([np.diff(values) for values in distinct])
-    if len(gaps) and max(map(len, distinct)) <= rounds / 2:
-        step = max(step, float(gaps.min()))
+def _step(question: Question, values: Sequence[np.ndarray]) -> float:
+    """Of a rounded timer: its last printed digit, or the gap between much-tied values."""
+    if question.metric.unit == COUNT:
+        return 0
+    cells, rounds = (question.baseline, question.candidate), len(values[0])
+    step = min(cell.resolutions.get(question.metric.name, 0.0) for cell in cells)
+    distinct = [sorted(set(own.tolist())) for own in values]
+    if 1 < max(map(len, distinct)) <= rounds / 2:
+        gap = min(float(np.diff(own).min()) for own in distinct if len(own) > 1)
+        # A timer counts its ticks from zero. Values that merely repeat, such as 10 and 11.5, do not.
+        ticks = np.concatenate(distinct) / gap
+        if ticks.max() > _MOST_TICKS or np.abs(ticks - ticks.round()).max() < 0.1:
+            step = max(step, gap)
     return step
 
 
-def _rounds_needed(
-    look: int, shift: float, spread: float, blur: float, margin: float
-) -> int | None:
-    # Sampling noise falls with the root of the rounds, and the timer's blur not at all.
-    room = max(abs(shift), math.log1p(margin) - abs(shift)) - blur
-    if room <= 0:
-        return None
-    needed = max(2 * look, look * (spread / room) ** 2) if math.isfinite(spread) else 2 * look
-    return int(float(f"{needed:.2g}"))
+def _log_ratios(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(above, _ZERO) / np.maximum(below, _ZERO))
 
 
-def compare(
-    baseline: CellResult, candidate: CellResult, metric: Metric, margin: float, tests: float
+def _ratio(logarithm: float) -> float:
+    """What came from dividing by zero, or dividing zero, is infinite or zero again."""
+    return math.exp(logarithm if abs(logarithm) < 100 else logarithm * math.inf)
+
+
+def _undecided(
+    found: Comparison, least: np.ndarray, most: np.ndarray, margin: float, alpha: float
 ) -> Comparison:
-    taken = min(baseline.rounds, candidate.rounds)
-    rounds = max((look for look in LOOKS if look <= taken), default=taken)
+    """Says how many rounds it would take. Noise falls with more rounds, and a timer's blur does not."""
+    low, high = median(least), median(most)
+    room = max(low, -high, min(math.log1p(margin) - high, low - math.log1p(-margin)))
+    needed = rounds_to_reach(least, room if room > 0 else (high - low) / 4, alpha)
+    if room <= 0 and found.rounds >= needed:
+        return replace(found, obstacle=Obstacle.COARSE)
+    return replace(
+        found, rounds_needed=int(float(f"{min(max(needed, 1.2 * found.rounds), 1e15):.2g}"))
+    )
+
+
+def compare(question: Question, margin: float) -> Comparison:
+    baseline, candidate, metric = question.baseline, question.candidate, question.metric
+    rounds, alpha = min(baseline.rounds, candidate.rounds), question.alpha / 2  # at each end
+    found = Comparison(metric.name, baseline, candidate, rounds, metric.watched)
+    if metric not in candidate.metrics:
+        return replace(found, obstacle=Obstacle.UNLIKE)
     base, other = (np.array(cell.values[metric.name][:rounds]) for cell in (baseline, candidate))
-    who = (metric.name, baseline, candidate, rounds)
-    if min(base.min(), other.min()) <= 0:
-        return Comparison(*who)
-    differences = np.log(other / base)
-    shift = intervals.estimate(differences)
-    if rounds < LOOKS[0]:
-        return Comparison(*who, math.exp(shift), rounds_needed=LOOKS[0])
+    if min(base.min(), other.min()) < 0:
+        return replace(found, obstacle=Obstacle.NEGATIVE)
+    shift = median(_log_ratios(other, base))
+    if rounds < FEWEST_ROUNDS:
+        return replace(found, ratio=_ratio(shift), rounds_needed=FEWEST_ROUNDS)
 
     # A rounded value may be off by half a step either way, so each end takes its worst case.
-    alpha = alpha_at(rounds, tests)
-    half = _resolution(baseline, candidate, metric.name, rounds) / 2
-    smallest = np.finfo(float).tiny
-    low = intervals.interval(np.log(np.maximum(other - half, smallest) / (base + half)), alpha)[0]
-    high = intervals.interval(-np.log(np.maximum(base - half, smallest) / (other + half)), alpha)[1]
-    ends = (math.exp(low), math.exp(min(high, 700))) if math.isfinite(low) else (math.nan, math.nan)
-
-    if 1 - margin <= ends[0] and ends[1] <= 1 + margin:
-        return Comparison(*who, math.exp(shift), *ends, "equivalent")
+    half = _step(question, (base, other)) / 2
+    least, most = _log_ratios(other - half, base + half), _log_ratios(other + half, base - half)
+    bounds = lower_bound(least, alpha), -lower_bound(-most, alpha)
+    low, high = sorted(bounds)  # they cross if the differences are far from symmetric
+    ratio = _ratio(min(max(shift, low), high))
+    found = replace(found, ratio=ratio, low=_ratio(low), high=_ratio(high))
+    if 1 - margin <= found.low and found.high <= 1 + margin:
+        return replace(found, verdict="equivalent")
     if low > 0 or high < 0:
-        better = (high < 0) == (metric.better == "lower")
-        return Comparison(*who, math.exp(shift), *ends, "faster" if better else "slower")
-    sharp_low, sharp_high = intervals.interval(differences, alpha)
-    blur = half / float(np.median(base)) + half / float(np.median(other))
-    needed = _rounds_needed(rounds, shift, (sharp_high - sharp_low) / 2, blur, margin)
-    return Comparison(*who, math.exp(shift), *ends, rounds_needed=needed)
+        if metric.better == "unknown":
+            return replace(found, obstacle=Obstacle.DIRECTION)
+        is_better = (high < 0) == (metric.better == "lower")
+        return replace(found, verdict="faster" if is_better else "slower")
+    if bounds[0] > bounds[1]:
+        return replace(found, obstacle=Obstacle.SKEWED)
+    return _undecided(found, least, most, margin, alpha)
 
 
-def compare_group(
-    cells: Sequence[CellResult], margin: float, only_headline: bool = False
-) -> Iterator[Comparison]:
-    """Compare each cell that has values with the first cell that has any."""
-    standing = [cell for cell in cells if cell.rounds]
-    if not standing:
-        return
-    baseline, headline = standing[0], standing[0].metrics[0]
+def questions(cells: Sequence[CellResult], candidates: float) -> Iterator[Question]:
+    """Each cell that has values, against the first cell that has any.
+
+    `candidates` is how many share the error rate evenly (Bonferroni).
+    """
+    baseline, *others = [cell for cell in cells if cell.rounds] or [CellResult({})]
     judged = [metric for metric in baseline.metrics if metric.better]
-    independent = len({metric.rate_of or metric.name for metric in judged})
-    # The headline decides when to stop, so it keeps at least a third of the error rate.
-    of_headline, of_others = min(independent, 3), max(independent, 1.5 * (independent - 1))
-    for candidate in standing[1:]:
+    # A rate and the time that it comes from are one test.
+    watched = {metric.rate_of or metric.name for metric in judged if metric.watched}
+    rest = {metric.rate_of or metric.name for metric in judged} - watched
+    share = WATCHED_SHARE if watched and rest else bool(watched)
+    shares = {name: share / len(watched) for name in watched}
+    shares |= {name: (1 - share) / len(rest) for name in rest}
+    for candidate in others:
         if candidate.is_control and baseline is not cells[0]:
             continue  # its own baseline has failed
         for metric in judged:
-            if metric not in candidate.metrics or (only_headline and metric != headline):
-                continue
             # A phase that one side does not have, as a CPU has no transfer, has no ratio.
-            if metric == headline or all(
-                any(cell.values[metric.name]) for cell in (baseline, candidate)
+            if metric.watched or (
+                metric in candidate.metrics
+                and all(any(cell.values[metric.name]) for cell in (baseline, candidate))
             ):
-                decides = (metric.rate_of or metric.name) == (headline.rate_of or headline.name)
-                tests = (len(cells) - 1) * (of_headline if decides else of_others)
-                yield compare(baseline, candidate, metric, margin, tests)
+                alpha = ERROR_RATE / candidates * shares[metric.rate_of or metric.name]
+                yield Question(baseline, candidate, metric, alpha)
 
 
-def is_finished(cells: Sequence[CellResult], rounds: int, margin: float) -> bool:
-    """Whether more rounds would add nothing: the headline is decided, or the last look is past."""
-    if rounds < LOOKS[0] or rounds >= LOOKS[-1]:
-        return rounds >= LOOKS[-1]
-    if rounds not in LOOKS:  # it was not finished at the last look, and nothing changes in between
-        return False
-    comparisons = list(compare_group(cells, margin, only_headline=True))
-    # A control is there to be looked at. It is waited for only when nothing else is compared.
-    awaited = [c for c in comparisons if not c.candidate.is_control] or comparisons
-    return all(comparison.verdict != "inconclusive" for comparison in awaited)
+def compare_group(
+    cells: Sequence[CellResult], margin: float, candidates: float
+) -> list[Comparison]:
+    return [compare(question, margin) for question in questions(cells, candidates)]

@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from kernelsweep.backends.artefact import read_facts
+from kernelsweep.backends.placement import placed_code
 
 OBJECT = "kernel.o"
-CACHE_LINE_BYTES = 64
 
 
 class NativeLibrary:
@@ -19,7 +17,9 @@ class NativeLibrary:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         self.facts = read_facts(folder)
-        linker = llvm.JITLibraryBuilder().add_object_img((folder / OBJECT).read_bytes())
+        linker = llvm.JITLibraryBuilder().add_object_img(
+            placed_code((folder / OBJECT).read_bytes())
+        )
         for name in self.facts["imports"]:
             if address := llvm.address_of_symbol(name):  # registered by numba's runtime
                 linker.import_symbol(name, address)
@@ -33,11 +33,3 @@ class NativeLibrary:
         function: Any = ctypes.CFUNCTYPE(None, *argument_types)(self._library[name])
         function.library = self  # the code stays mapped only as long as we live
         return function
-
-
-def aligned_empty(count: int, dtype: DTypeLike) -> NDArray[Any]:
-    """An array that starts on a cache line, as whole-vector loads and stores need."""
-    size = count * np.dtype(dtype).itemsize
-    block = np.empty(size + CACHE_LINE_BYTES, np.uint8)
-    start = -block.ctypes.data % CACHE_LINE_BYTES
-    return block[start : start + size].view(dtype)

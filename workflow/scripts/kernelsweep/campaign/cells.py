@@ -9,6 +9,7 @@ from typing import Any
 
 from kernelsweep.campaign.config import ConfigError, Configuration, errors_under
 from kernelsweep.campaign.platforms import Platform
+from kernelsweep.model.attempt import Goal
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.protocols import Suite
 from kernelsweep.model.recipe import AxisValue, Cell
@@ -47,6 +48,23 @@ class Benchmark:
             settings.margin,
             list(settings.fail_on),
             settings.scaling,
+            candidates=self.candidates(has_platforms),
+        )
+
+    def candidates(self, has_platforms: bool) -> int:
+        """The cells that are compared with a baseline, counting those that a machine may skip."""
+        each = sum(len(group) - 1 + self.settings.control for group in self.groups)
+        return each * max(1, len(self.settings.platforms) * has_platforms)
+
+    def goal(self, candidates: int) -> Goal:
+        """`candidates` counts those of the whole campaign."""
+        settings = self.settings
+        return Goal(
+            budget_s=settings.budget,
+            rounds=settings.rounds,
+            margin=settings.margin,
+            candidates=max(1, candidates),
+            is_gated=bool(settings.fail_on),
         )
 
     def labelled(self, group: list[Cell], about: BenchmarkInfo, platform: str) -> list[Cell]:
@@ -196,10 +214,6 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
     suite = installed_suites()[settings.suite].load()(settings, configuration.workspace)
     matrix = _matrix(settings, suite)
     compare = _axis_name(settings.compare, matrix, "compare") if settings.compare else None
-    if settings.fail_on and not compare:
-        raise SettingError(
-            "fail_on", "there is no verdict to fail on. Name an axis under `compare`."
-        )
     compared = next((bundle for bundle in _bundles(matrix, settings.tie) if compare in bundle), [])
     if compare:
         _require_distinct(zip(matrix[compare]), compare)
@@ -209,6 +223,9 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
         groups.setdefault(shared, []).append(_completed(given, suite))
     if not groups:
         raise SettingError("exclude", "it leaves no cell, so the matrix is empty.")
+    if settings.fail_on and all(len(group) == 1 for group in groups.values()):
+        advice = f"Give {compare} a second value." if compare else "Name an axis under `compare`."
+        raise SettingError("fail_on", f"there is no verdict to fail on. {advice}")
     return Benchmark(
         name,
         settings,

@@ -160,5 +160,7 @@ class Campaign:
 
     def state(self, job: str) -> str:
         """A parameter that changes whenever a derived job has to run, which tells a dry run."""
-        outdated = f", outdated at {time.ctime()}, process {os.getpid()}" * (job in self._outdated)
-        return getattr(self.request(job), "key", "") + outdated
+        key = getattr(self.request(job), "key", "")  # first, as it makes the plan
+        return key + f", outdated at {time.ctime()}, process {os.getpid()}" * (
+            job in self._outdated
+        )

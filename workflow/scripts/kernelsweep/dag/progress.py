@@ -46,7 +46,8 @@ class Progress:
 
     def expect(self, plan: Plan) -> None:
         self._plan = plan
-        self._waiting = {job: getattr(plan.keyed[job], "budget_s", 0) for job in plan.pending}
+        goals = {job: getattr(plan.keyed[job], "goal", None) for job in plan.pending}
+        self._waiting = {job: goal.budget_s if goal else 0 for job, goal in goals.items()}
         self.requests.maps += [plan.keyed, plan.derived]
 
     def line_for(self, event: plugin.JobEvent) -> str | None:

@@ -1,5 +1,6 @@
 """Measure one group, and store the attempt under the machine that it ran on."""
 
+import contextlib
 import functools
 import importlib
 import os
@@ -10,8 +11,9 @@ import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from kernelsweep.analysis.verdicts import LOOKS, is_finished
+from kernelsweep.analysis.stopping import Stopper
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.probe import probe
 from kernelsweep.backends.targets import target_for
@@ -21,34 +23,73 @@ from kernelsweep.measure.rounds import measure_rounds
 from kernelsweep.model.attempt import Header, PlannedCell, Sample, StoredCell
 from kernelsweep.model.build import BuildFacts
 from kernelsweep.model.failure import CannotStart, Failure, Unavailable
-from kernelsweep.model.machine import Hardware
+from kernelsweep.model.machine import Hardware, Machine
 from kernelsweep.model.protocols import Launcher
 from kernelsweep.model.requests import MeasureRequest
+from kernelsweep.model.results import CellResult
 from kernelsweep.model.sample import Program
 from kernelsweep.readers.attempt import AttemptReader
 from kernelsweep.records import typed
-from kernelsweep.store.attempts import AttemptWriter, folder_of
+from kernelsweep.store.attempts import (
+    AttemptWriter,
+    Damaged,
+    attempts_in,
+    folder_of,
+    read_attempt,
+    serial_of,
+)
 from kernelsweep.store.keys import machine_key
+
+# A job that is stopped after measuring for this long stores its whole rounds, for the next to continue.
+WORTH_KEEPING_S = 60
 
 
 class _Referee:
     """Stores each sample, and reads it as the parse job will, to know when to stop."""
 
-    def __init__(self, writer: AttemptWriter, header: Header, request: MeasureRequest) -> None:
-        self._writer, self._margin = writer, request.margin
-        self._reader = AttemptReader(header, request.reading)
-        self.saw_a_kill = False
+    def __init__(
+        self, header: Header, reader: AttemptReader, request: MeasureRequest, scratch: Path
+    ) -> None:
+        self.writer, self.reader = AttemptWriter(scratch), reader
+        self._stopper = Stopper(request.goal)
+        stored_axes = [cell.axes for cell in header.cells]
+        self._order = [stored_axes.index(cell.axes) for cell in request.cells]
+        self.saw_a_kill, self.whole_s = False, 0.0
 
     def accepts(self, sample: Sample) -> bool:
-        self._writer.add(sample)
+        self.writer.add(sample)
         self.saw_a_kill |= (
             sample.exit in (-signal.SIGKILL, 128 + signal.SIGKILL) and not sample.timed_out
         )
-        return self._reader.add(sample)
+        return self.reader.add(sample)
 
-    def is_finished(self) -> bool:
-        rounds = self._reader.rounds
-        return rounds in LOOKS and is_finished(self._reader.cells(), rounds, self._margin)
+    def _cells(self) -> list[CellResult]:
+        return list(map(self.reader.cells().__getitem__, self._order))
+
+    def ends_after_round(self) -> bool:
+        self.writer.end_round()
+        self.whole_s = self.reader.spent_s
+        return self._stopper.has_enough(self._cells, self.reader.rounds, self.whole_s)
+
+
+class _Earlier(NamedTuple):
+    name: str
+    header: Header
+    reader: AttemptReader  # that has read its samples
+
+
+def _to_continue(request: MeasureRequest, folder: Path) -> _Earlier | None:
+    """The latest attempt on this very hardware, unless it has a fault or is to be replaced."""
+    for name in attempts_in(folder)[-1:]:
+        with contextlib.suppress(Damaged):
+            if serial_of(name) >= request.first_serial:
+                header, samples = read_attempt(folder / name)
+                reader = AttemptReader(header, request.reading)
+                for _, sample in samples:
+                    reader.add(sample)
+                if not any(cell.failure for cell in reader.cells()):
+                    return _Earlier(name, header, reader)
+    return None
 
 
 class _Preparer:
@@ -94,16 +135,11 @@ class _Preparer:
             return replace(stored, failure=str(reason)), None
 
 
-def measure_group(request: MeasureRequest, results: Path, scratch: Path) -> tuple[Path, bool]:
-    """Returns the attempt, and whether a sample was killed from outside."""
-    machine = probe(request.tools)
-    preparer = _Preparer(request, results, machine.hardware)
-    prepared = [preparer.prepared(cell, scratch / str(i)) for i, cell in enumerate(request.cells)]
-    header = Header(
+def _header(request: MeasureRequest, machine: Machine, cells: list[StoredCell]) -> Header:
+    return Header(
         benchmark=request.benchmark,
         suite=request.suite,
         key=request.key,
-        budget_s=request.budget_s,
         timeout_s=request.timeout_s,
         exclusive=request.exclusive,
         project_commit=request.project_commit,
@@ -114,17 +150,40 @@ def measure_group(request: MeasureRequest, results: Path, scratch: Path) -> tupl
         slurm_job=os.environ.get("SLURM_JOB_ID"),
         python=sys.executable,
         machine=machine,
-        cells=[cell for cell, _ in prepared],
+        cells=cells,
     )
-    writer = AttemptWriter(header, scratch)
-    referee = _Referee(writer, header, request)
-    programs = {index: program for index, (_, program) in enumerate(prepared) if program}
-    gpu = machine.hardware.gpu if request.uses_gpu else None
-    limits = (request.budget_s, request.timeout_s)
-    measure_rounds(programs, referee, header.seed, *limits, gpu.bus_id if gpu else None)
+
+
+def measure_group(request: MeasureRequest, results: Path, scratch: Path) -> tuple[Path, bool]:
+    """Returns the attempt, and whether a sample was killed from outside."""
+    machine = probe(request.tools)
     seen = machine_key(machine, request.uses_gpu, request.tools)
     planned_for = request.machine_key if seen != request.machine_key else None
+    folder = folder_of(results, request.benchmark, request.key, seen)
+    earlier, cells = _to_continue(request, folder), request.cells
+    if earlier:  # its samples know their cells by position, and the baseline may have changed since
+        stored_axes = [cell.axes for cell in earlier.header.cells]
+        cells = sorted(cells, key=lambda cell: stored_axes.index(cell.axes))
+    preparer = _Preparer(request, results, machine.hardware)
+    prepared = [preparer.prepared(cell, scratch / str(i)) for i, cell in enumerate(cells)]
+    header = _header(request, machine, [cell for cell, _ in prepared])
+    header = replace(header, continues=earlier.name if earlier else None)
+    reader = earlier.reader if earlier else AttemptReader(header, request.reading)
+    referee, spent_before_s = _Referee(header, reader, request, scratch), reader.spent_s
+    programs = {
+        index: program
+        for index, ((_, program), known) in enumerate(zip(prepared, reader.cells(), strict=True))
+        if program and not known.skipped
+    }
+    gpu = machine.hardware.gpu if request.uses_gpu else None
+    bus_id = gpu.bus_id if gpu else None
+    try:
+        measure_rounds(programs, referee, header.seed, request.timeout_s, bus_id, reader.rounds)
+    except SystemExit:
+        if referee.whole_s - spent_before_s >= WORTH_KEEPING_S:
+            referee.writer.publish(header, folder, planned_for)
+        raise
     if planned_for and request.probe:
         (results / request.probe).with_suffix(OUTDATED).touch()  # so that the next run probes again
-    folder = folder_of(results, request.benchmark, request.key, seen)
-    return writer.publish(folder, planned_for), referee.saw_a_kill
+    reached = replace(header, goal=request.goal)
+    return referee.writer.publish(reached, folder, planned_for), referee.saw_a_kill

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from kernelsweep.measure import isolation, process
 from kernelsweep.measure.conditions import ClockMeter, LoadMeter
+from kernelsweep.measure.executables import Mover
 from kernelsweep.model.attempt import Sample
 from kernelsweep.model.sample import Program
 
@@ -18,23 +19,24 @@ class Referee(Protocol):
     def accepts(self, sample: Sample) -> bool:
         """Keep the sample, and say whether its cell may go on."""
 
-    def is_finished(self) -> bool: ...
+    def ends_after_round(self) -> bool: ...
 
 
 def measure_rounds(
     programs: Mapping[int, Program],
     referee: Referee,
     seed: int,
-    budget_s: float,
     timeout_s: float,
     gpu_bus_id: str | None = None,
+    first_round: int = 0,
 ) -> None:
     chance = random.Random(seed)
     every_cpu = isolation.cpus_by_preference()
     running = list(programs)
     clocks, load = ClockMeter(gpu_bus_id), LoadMeter()
-    start = time.monotonic()
-    for round_number in itertools.count():
+    mover = Mover(programs.values())
+    for round_number in itertools.count(first_round):
+        mover.move()
         round_seed = chance.randrange(2**32)  # the cells of a round get the same input
         for cell in chance.sample(running, len(running)):
             program = programs[cell]
@@ -59,5 +61,5 @@ def measure_rounds(
             )  # fmt: skip
             if not referee.accepts(sample):
                 running.remove(cell)
-        if not running or referee.is_finished() or time.monotonic() - start >= budget_s:
+        if referee.ends_after_round() or not running:
             return

@@ -1,4 +1,4 @@
-"""The lines of a raw file, in format 1. Only a field with a default may be missing from a file."""
+"""The lines of a raw file, in formats 1 and 2. Only a field with a default may be missing from a file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,11 +36,23 @@ class StoredCell(PlannedCell):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Goal:
+    """How far a group is measured. It is in no key: a higher goal adds rounds to those stored."""
+
+    budget_s: float
+    rounds: int  # at least
+    margin: float
+    candidates: int  # of the whole campaign, which share its error rate
+    is_gated: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Header:
     benchmark: str
     suite: str
     key: str
-    budget_s: float
+    goal: Goal | None = None  # that it reached; None in format 1, or if its job was stopped
+    continues: str | None = None  # the file beside it that holds the rounds before its own
     timeout_s: float
     exclusive: bool | None  # None unless it ran on a cluster
     project_commit: str | None

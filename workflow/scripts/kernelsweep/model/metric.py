@@ -3,16 +3,21 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+Better = Literal["lower", "higher", "unknown"]  # which way; if unknown, the user is asked
+
 
 @dataclass(frozen=True)
 class Metric:
     name: str
-    unit: str  # a base unit: s, 1/s, B, or empty for a plain number
-    better: Literal["lower", "higher"] | None = "lower"  # None: shown, but given no verdict
+    unit: str  # s, 1/s, B or B/s, empty for a plain number, or else as printed
+    better: Better | None = "lower"  # None: shown, but given no verdict
     phase_of: str | None = None
     rate_of: str | None = None  # the time that it divides a fixed amount of work by
     kernel: bool = False  # a phase that the backends speed up, as Amdahl's law sees it
     plotted: bool = False  # gets a figure beside the headline
+    # Set as a sample is read:
+    watched: bool = False  # the headline, or named by the user and no phase: `fail_on` applies
+    per_name: bool = False  # each benchmark within one run has its own value
 
 
 @dataclass(frozen=True)

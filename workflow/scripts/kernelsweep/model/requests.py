@@ -6,7 +6,7 @@ Paths are relative to the results folder, unless a comment says otherwise.
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kernelsweep.model.attempt import PlannedCell
+from kernelsweep.model.attempt import Goal, PlannedCell
 from kernelsweep.model.build import PlannedBuild
 from kernelsweep.model.machine import ToolQuery
 from kernelsweep.model.metric import ImportRules, Reading
@@ -63,13 +63,15 @@ class MeasureRequest(Request):
     builds: dict[str, PlannedBuild]  # by key
     uses_gpu: bool
     exclusive: bool | None
-    budget_s: float
+    goal: Goal
     timeout_s: float
-    margin: float
     reading: Reading
     folders: dict[str, str] = field(default_factory=dict)  # of the builds, by key
     project_commit: str | None = None
     answer: str | None = None  # a stored attempt that is still good, so that nothing is measured
+    first_serial: int = (
+        1  # rounds are added to a stored attempt only if its serial is this or higher
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What parsing hands to the tables, whichever suite measured it or whichever log held it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from kernelsweep.model.attempt import Goal
 from kernelsweep.model.build import BuildFacts
 from kernelsweep.model.failure import Failure
 from kernelsweep.model.metric import Metric
@@ -39,6 +40,8 @@ class CellResult:
     profile: list[ProfiledMetric] = field(default_factory=list)
     script: str | None = None  # of a user's program
     doubt: str | None = None
+    # In place of its own values: the benchmarks that its output names, with their printed axes.
+    parts: list["CellResult"] = field(default_factory=list)
     # Of imported logs only:
     sources: list[str] = field(default_factory=list)  # per round
     lines: dict[str, list[int]] = field(default_factory=dict)  # by metric, per round
@@ -48,6 +51,19 @@ class CellResult:
     @property
     def rounds(self) -> int:
         return len(next(iter(self.values.values()), ()))
+
+    def with_values_of(self, other: "CellResult") -> "CellResult":
+        read = (
+            "check",
+            "metrics",
+            "values",
+            "resolutions",
+            "events",
+            "regions",
+            "timeline",
+            "profile",
+        )
+        return replace(self, parts=[], **{name: getattr(other, name) for name in read})
 
 
 @dataclass(frozen=True)
@@ -63,13 +79,20 @@ class MachineSummary:
 
 @dataclass(frozen=True)
 class AttemptSummary:
-    source: str  # its raw file
+    """Of the last job, if several have added rounds."""
+
+    rounds_in: dict[str, int]  # each raw file, oldest first
+    spent_s: float
+    goal: Goal | None
     started: str
-    budget_s: float
     host: str
     slurm_job: str | None
     exclusive: bool | None
     project_commit: str | None
+
+    @property
+    def source(self) -> str:
+        return next(reversed(self.rounds_in))
 
 
 @dataclass(frozen=True)
@@ -77,6 +100,9 @@ class GroupResult:
     cells: list[CellResult]
     machine: MachineSummary | None = None  # None for imported logs
     attempt: AttemptSummary | None = None
+    names: int = (
+        1  # the benchmarks that its runs print. Each is a group, and they share an error rate
+    )
 
 
 @dataclass(frozen=True)
@@ -91,6 +117,7 @@ class BenchmarkInfo:
     fail_on: list[str]
     scaling: str | None
     paired: bool = True  # a group's cells ran in shuffled rounds
+    candidates: int = 0  # in all its groups
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from kernelsweep.model.failure import Failure
 from kernelsweep.model.metric import Metric
@@ -18,11 +19,9 @@ class Value:
     line: int = 0
     events: int | None = None  # that a phase handled
 
-    def in_unit(self, unit: str) -> "Value":
-        return replace(self, metric=replace(self.metric, unit=unit))
-
-    def renamed(self, name: str) -> "Value":
-        return replace(self, metric=replace(self.metric, name=name))
+    def declared(self, **fields: Any) -> "Value":
+        """With these fields of its metric changed."""
+        return replace(self, metric=replace(self.metric, **fields))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ class Program:
     folder: Path | None = None
     pinned: bool = True
     kept_bytes: int = KEPT_BYTES  # of its standard output
+    executables: Sequence[Path] = ()  # the user's, which are moved in memory between rounds
+    is_a_copy: bool = False  # whether those files are ours to replace
 
 
 @dataclass(frozen=True)

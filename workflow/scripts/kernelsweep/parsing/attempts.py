@@ -2,13 +2,14 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from kernelsweep.analysis.machines import describe
-from kernelsweep.analysis.verdicts import LOOKS, is_finished
+from kernelsweep.analysis.stopping import covers, has_enough
 from kernelsweep.files import digest
 from kernelsweep.layout import CACHE
 from kernelsweep.model.attempt import StoredCell
@@ -27,6 +28,7 @@ _HasAxes = TypeVar("_HasAxes", CellResult, StoredCell)
 class _Cached:
     stamp: str
     group: GroupResult
+    enough_for: str = ""  # a digest of the last goal that its rounds were found to meet
 
 
 def by_axes(cells: Sequence[_HasAxes]) -> Callable[[Cell], _HasAxes | None]:
@@ -52,46 +54,59 @@ class Attempts:
         return {keys: attempt for attempt in oldest_first for keys in keys_of(attempt)}
 
     def latest(self, request: MeasureRequest) -> str | None:
-        """Only this one counts, whole or damaged. Attempts are never pooled."""
+        """Only this one counts, whole or damaged, with those that it continues."""
         return self._latest(request.benchmark).get((request.key, request.machine_key))
 
-    def parse(self, attempt: str, reading: Reading) -> GroupResult:
-        path, cache = f"{self._results}/{attempt}", f"{self._results}/{CACHE}/{attempt}.json"
-        status = os.stat(path)
-        stamp = digest(self._parser_key, reading, path, status.st_size, status.st_mtime_ns)
-        if (cached := load_if_whole(_Cached, cache)) and cached.stamp == stamp:
-            return cached.group
+    def _stamp(self, reading: Reading, files: Iterable[str]) -> str:
+        try:
+            states = [(file, (s := os.stat(file)).st_size, s.st_mtime_ns) for file in files]
+        except FileNotFoundError:
+            return ""
+        return digest(self._parser_key, reading, states)
+
+    def _keep(self, attempt: str, cached: _Cached) -> _Cached:
+        if self._may_write:
+            save_record(self._results / CACHE / f"{attempt}.json", cached)
+        return cached
+
+    def _parsed(self, attempt: str, reading: Reading) -> _Cached:
+        path = f"{self._results}/{attempt}"
+        cached = load_if_whole(_Cached, f"{self._results}/{CACHE}/{attempt}.json")
+        known = cached.group.attempt if cached else None
+        files = known.rounds_in if known and known.source == path else {}
+        if cached and cached.stamp == self._stamp(reading, files):
+            return cached
         header, samples = read_attempt(Path(path))
-        reader = AttemptReader(header, reading)
-        for sample in samples:
+        reader, rounds_in = AttemptReader(header, reading), Counter[str]()
+        for file, sample in samples:
+            rounds_in[str(file)] += sample.round == reader.rounds
             reader.add(sample)
+        rounds_in[path] += 0  # it has no samples if no cell could start
+        where = (header.host, header.slurm_job, header.exclusive, header.project_commit)
         summary = AttemptSummary(
-            path,
-            header.started,
-            header.budget_s,
-            header.host,
-            header.slurm_job,
-            header.exclusive,
-            header.project_commit,
+            dict(rounds_in), reader.spent_s, header.goal, header.started, *where
         )
         group = GroupResult(reader.cells(), describe(header.machine), summary)
-        if self._may_write:
-            save_record(Path(cache), _Cached(stamp, group))
-        return group
+        return self._keep(attempt, _Cached(self._stamp(reading, rounds_in), group))
+
+    def parse(self, attempt: str, reading: Reading) -> GroupResult:
+        return self._parsed(attempt, reading).group
 
     def is_good(self, attempt: str, request: MeasureRequest) -> bool:
-        """Whether it is whole, no cell has failed, and a larger budget would add nothing."""
+        """Whether it is whole, no cell has failed, and it has the rounds that the request asks for."""
         try:
-            group = self.parse(attempt, request.reading)
+            cached = self._parsed(attempt, request.reading)
         except Damaged:  # the parse job names it
             return False
-        assert group.attempt
-        if any(cell.failure for cell in group.cells):
+        cells, stored, goal = cached.group.cells, cached.group.attempt, request.goal
+        assert stored
+        if any(cell.failure for cell in cells):
             return False
-        if request.budget_s <= group.attempt.budget_s or all(cell.skipped for cell in group.cells):
+        if (stored.goal and covers(stored.goal, goal)) or all(cell.skipped for cell in cells):
             return True
-        find = by_axes(group.cells)
-        cells = [found for cell in request.cells if (found := find(cell.axes))]
-        rounds = max(cell.rounds for cell in cells)
-        last_look = max((look for look in LOOKS if look <= rounds), default=0)
-        return is_finished(cells, last_look, request.margin)
+        if cached.enough_for != (asked := digest(goal, [cell.axes for cell in request.cells])):
+            ordered = list(filter(None, map(by_axes(cells), (c.axes for c in request.cells))))
+            if not has_enough(ordered, sum(stored.rounds_in.values()), stored.spent_s, goal):
+                return False
+            self._keep(attempt, replace(cached, enough_for=asked))
+        return True

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.analysis.doubts import profile_doubt
+from kernelsweep.analysis.names import by_name, name_axis
 from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.recipe import Cell
@@ -31,6 +32,13 @@ def _with_profile(timed: CellResult, profiled: CellResult) -> CellResult:
     )
 
 
+def _with_axis(group: GroupResult, axis: str) -> GroupResult:
+    cells = [
+        replace(cell, axes=cell.axes | {axis: cell.axes.get(axis, "")}) for cell in group.cells
+    ]
+    return replace(group, cells=cells)
+
+
 def parse_benchmark(
     request: ParseRequest, results: Path, failures: Mapping[str, Failure]
 ) -> Parsed:
@@ -54,24 +62,42 @@ def parse_benchmark(
             ],
         )
 
-    def result_of(wanted: WantedGroup) -> GroupResult:
+    axis = name_axis(request.about.axes)
+
+    def named(group: GroupResult) -> list[GroupResult]:
+        groups = by_name(group.cells, axis)
+        return [replace(group, cells=cells, names=len(groups)) for cells in groups]
+
+    def results_of(wanted: WantedGroup) -> list[GroupResult]:
         group = read(wanted.timed, request.reading, wanted.cells)
         cells = [
             CellResult(cell.axes, skipped=reason) if reason else cell
             for cell, reason in zip(group.cells, wanted.skipped, strict=True)
         ]
+        first, *others = named(GroupResult(cells, group.machine or wanted.machine, group.attempt))
+        cells = first.cells  # a profile is of the whole run, and is shown once
         for profile in wanted.profiles:
             find = by_axes(read(profile.source, profile.reading, profile.cells).cells)
             cells = [_with_profile(c, profiled) if (profiled := find(c.axes)) else c for c in cells]
-        return GroupResult(cells, group.machine or wanted.machine, group.attempt)
+        return [replace(first, cells=cells), *others]
 
-    earlier, warnings = [], []
-    for attempt in request.earlier:
+    groups = [group for wanted in request.groups for group in results_of(wanted)]
+    shown = {file for group in groups if group.attempt for file in group.attempt.rounds_in}
+    earlier, warnings = list[GroupResult](), []
+    for attempt in reversed(
+        request.earlier
+    ):  # so that one that is continued comes after its sequel
         try:
-            earlier.append(attempts.parse(attempt, request.reading))
+            if f"{results}/{attempt}" not in shown:
+                group = attempts.parse(attempt, request.reading)
+                shown.update(group.attempt.rounds_in if group.attempt else ())
+                earlier += named(group)
         except Damaged as damage:
             warnings.append(f"{damage}, so it is ignored. Restore it from a backup, if any.")
         except NewerFormat as error:
             warnings.append(str(error))
-    groups = list(map(result_of, request.groups))
-    return Parsed([BenchmarkResult(request.about, groups, earlier)], warnings)
+    about = request.about
+    if any(axis in cell.axes for group in groups for cell in group.cells):
+        about = replace(about, axes=[*about.axes, axis])
+        groups, earlier = ([_with_axis(group, axis) for group in own] for own in (groups, earlier))
+    return Parsed([BenchmarkResult(about, groups, earlier[::-1])], list(dict.fromkeys(warnings)))

@@ -109,7 +109,7 @@ class Code:
 
     @functools.cached_property
     def parser_key(self) -> str:
-        own = ("readers/", "model/", "store/", "analysis/machines.py", "parsing/")
+        own = ("readers/", "model/", "store/", "analysis/", "parsing/", "units.py")
         return self._key_under(*(f"{PACKAGE}/{name}" for name in own), *self._reader_packages)
 
     @property

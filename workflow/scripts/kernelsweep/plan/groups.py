@@ -5,13 +5,14 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from kernelsweep.analysis.intervals import FEWEST_ROUNDS
 from kernelsweep.analysis.machines import describe
 from kernelsweep.backends.targets import target_for
 from kernelsweep.campaign.cells import Benchmark
 from kernelsweep.campaign.config import errors_under
 from kernelsweep.cluster.sites import Site
 from kernelsweep.files import digest
-from kernelsweep.model.attempt import PlannedCell
+from kernelsweep.model.attempt import Goal, PlannedCell
 from kernelsweep.model.build import Build, PlannedBuild
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Hardware, Machine, ToolQuery
@@ -31,6 +32,8 @@ PROFILE_READINGS = {
     "regions": Reading([Metric("wall", "s")]),
     "nsight": Reading(profiler="ncu-csv"),
 }
+_ONE_ROUND = Goal(budget_s=0, rounds=1, margin=0.5, candidates=1, is_gated=False)
+MOST_ROUNDS_ASKED_FOR = 10  # in a cluster job's time limit, beyond the budget
 NO_CUPY = "CuPy or NVRTC is not installed; install the extra cuda12 or cuda13"
 _FROM_THE_RECIPE = (
     "launcher", "sampler", "options", "backend", "threads", "ranks", "pinned", "gpus", "environment",
@@ -82,9 +85,10 @@ class GroupPlanner:
     _code: Code
     _probed: Prober
     _receipts: Receipts
+    _candidates: int  # of the whole campaign
     _builds: dict[str, PlannedBuild] = field(default_factory=dict)
 
-    def _build_key(self, build: Build, machine: Machine) -> str:
+    def _build_key(self, build: Build, machine: Machine, is_control: bool) -> str:
         target = target_for(build.backend, machine.hardware) if build.backend else None
         processor = processor_key(machine.hardware) if build.tools else None
         compiler: object = build.tools and (machine.tools[_query_key(build.tools)], processor)
@@ -94,10 +98,14 @@ class GroupPlanner:
         code = self._code.key(build.builder, _BUILDING_CODE)
         kind = build.backend or build.builder.split(".")[-2:][0]
         key = f"{kind}-{digest(build.builder, build.content or build.options, code, compiler)}"
+        key += "-control" * is_control  # built again, so that it shows what a rebuild can change
         self._builds[key] = PlannedBuild(build.builder, build.options, target, processor)
         return key
 
-    def _cell(self, cell: Cell, recipe: Recipe, machine: Machine) -> PlannedCell:
+    def _cell(
+        self, cell: Cell, recipe: Recipe, machine: Machine, copies: Cell | None = None
+    ) -> PlannedCell:
+        """`copies` is the baseline, if this is its control."""
         modules = [recipe.launcher, recipe.sampler, recipe.options.get("profiled_launcher")]
         # What one of our suites contributes is all in its recipes. Of another we cannot know.
         if not (suite := type(self._benchmark.suite).__module__).startswith(f"{PACKAGE}."):
@@ -105,7 +113,11 @@ class GroupPlanner:
         return PlannedCell(
             **{name: getattr(recipe, name) for name in _FROM_THE_RECIPE},
             axes=cell,
-            builds={role: self._build_key(build, machine) for role, build in recipe.builds.items()},
+            builds={
+                role: self._build_key(build, machine, bool(copies) and role == "kernel")
+                for role, build in recipe.builds.items()
+            },
+            control_of=copies,
             code=self._code.key(*filter(None, modules), *_MEASURING_CODE),
         )
 
@@ -116,12 +128,14 @@ class GroupPlanner:
         environment: Environment = "cuda" if "cuda" in backends else "cpu"
         machine, probe = self._probed(site, environment)
         cells = [self._cell(cell, recipe, machine) for cell, recipe in recipes]
-        cells += [replace(cells[0], axes=control, control_of=cells[0].axes)] if control else []
+        cells += [self._cell(control, recipes[0][1], machine, cells[0].axes)] if control else []
         tools = {_query_key(query): query for _, recipe in recipes for query in recipe.queries}
         uses_gpu = bool(backends & {"cuda", None})  # a user's program may, without saying so
         name = f"{benchmark.name} ({kind})" if kind else benchmark.name
-        budget_s = 0.0 if kind else settings.budget
-        seconds = budget_s + settings.timeout  # the last round may start as the budget ends
+        goal = _ONE_ROUND if kind else benchmark.goal(self._candidates)
+        # The last round may start as the budget ends. A job that needs more is continued by its retry.
+        overtime = min(max(goal.rounds, FEWEST_ROUNDS * goal.is_gated), MOST_ROUNDS_ASKED_FOR)
+        seconds = goal.budget_s + overtime * settings.timeout
         memory_bytes = max(recipe.memory_bytes for _, recipe in recipes)
         cpus = max((c.threads or 0) * c.ranks or machine.hardware.usable_cpus for c in cells)
         request = MeasureRequest(
@@ -140,9 +154,8 @@ class GroupPlanner:
             builds={key: self._builds[key] for cell in cells for key in cell.builds.values()},
             uses_gpu=uses_gpu,
             exclusive=site.exclusive,
-            budget_s=budget_s,
+            goal=goal,
             timeout_s=settings.timeout,
-            margin=settings.margin,
             reading=PROFILE_READINGS[kind] if kind else benchmark.reading,
         )
         return self._receipts.ask(request, site, benchmark.remeasure)

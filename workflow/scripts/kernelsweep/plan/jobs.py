@@ -52,9 +52,10 @@ class Planner:
         has_platforms = bool(self.configuration.platforms) and self.executor is not Executor.LOCAL
         attempts = Attempts(results, self.code.parser_key, self.may_write)
         receipts, parsing = Receipts(results, attempts, self.forced, self.may_measure), []
+        candidates = sum(benchmark.candidates(has_platforms) for benchmark in self.benchmarks)
         for benchmark in self.benchmarks:
             about = benchmark.describe(has_platforms)
-            planner = GroupPlanner(benchmark, self.code, probed, receipts)
+            planner = GroupPlanner(benchmark, self.code, probed, receipts, candidates)
             with errors_under(f"benchmarks.{about.name}"):
                 placed = [(g, site) for g in benchmark.groups for site in self.sites(benchmark, g)]
                 groups = [planner.plan(group, about, site) for group, site in placed]

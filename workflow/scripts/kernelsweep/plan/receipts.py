@@ -11,6 +11,7 @@ from kernelsweep.model.requests import MeasureRequest, Receipt, Source
 from kernelsweep.parsing.attempts import Attempts
 from kernelsweep.plan.numbering import Numbering
 from kernelsweep.records import load_if_whole
+from kernelsweep.store.attempts import serial_of
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,24 @@ class Receipts:
         last, receipt = self._numbering.last(stem), self._numbering.following(stem)
         attempt, answer, forced = self._attempts.latest(request), None, self._forced
         wish = f"{stem}.again"  # names the attempt to replace, so it outlasts an interrupted run
+        is_wished = remeasure or forced.measurements or (forced.builds and request.builds)
+        first_serial = serial_of(attempt) + 1 if attempt else 1
         if not self._may_measure:
             receipt, answer = last or "", attempt
         elif last and any(file.endswith(last) for file in forced.files):
             receipt = last
-        elif attempt and (remeasure or forced.measurements or (forced.builds and request.builds)):
+        elif attempt and is_wished:
             self.to_write[wish] = Receipt(attempt)
-        elif (
-            attempt and not self._names(wish, attempt) and self._attempts.is_good(attempt, request)
-        ):
-            answer = attempt
-            if last and self._names(last, attempt):
+        elif attempt and not self._names(wish, attempt):
+            first_serial -= 1
+            answer = attempt if self._attempts.is_good(attempt, request) else None
+            if answer and last and self._names(last, answer):
                 receipt = last
-            else:
-                self.to_write[receipt] = Receipt(attempt)
+            elif answer:
+                self.to_write[receipt] = Receipt(answer)
         if receipt:
-            self.requests[receipt] = replace(request, answer=answer), site
+            self.requests[receipt] = (
+                replace(request, answer=answer, first_serial=first_serial),
+                site,
+            )
         return Source(receipt=receipt)

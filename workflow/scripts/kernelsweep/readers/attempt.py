@@ -7,6 +7,7 @@ from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.results import CellResult, Conditions
 from kernelsweep.model.run import Run
+from kernelsweep.readers.patterns import Printed
 from kernelsweep.readers.reading import exit_failure, read_sample
 from kernelsweep.readers.tally import Tally
 
@@ -34,30 +35,61 @@ def _before_any_sample(cell: StoredCell) -> CellResult:
     )
 
 
+class _CellReader:
+    """Keeps a tally for each benchmark that a cell prints."""
+
+    def __init__(self, cell: StoredCell) -> None:
+        self._known = _before_any_sample(cell)
+        self.failure, self.skipped = self._known.failure, self._known.skipped
+        self._tallies: dict[Printed, Tally] = {}
+        self._samples: list[Sample] = []
+
+    def add(self, runs: list[Run], sample: Sample) -> None:
+        by_axes = {tuple(run.axes.items()): run for run in runs}
+        self.failure, self.skipped = self.failure or runs[0].failure, runs[0].skipped
+        if self.failure or self.skipped:
+            return
+        self._tallies = self._tallies or {axes: Tally(CellResult(dict(axes))) for axes in by_axes}
+        if len(self._tallies) == len(runs) == 1:  # one benchmark, whatever it calls itself
+            by_axes = dict(zip(self._tallies, runs, strict=True))
+        if odd := by_axes.keys() ^ self._tallies.keys():
+            name = ", ".join(value for _, value in min(odd))
+            self.failure = Failure(Cause.UNREADABLE, f"{name!r} is printed in some rounds only")
+            return
+        for axes, tally in self._tallies.items():
+            tally.add(by_axes[axes])
+            self.failure = self.failure or tally.failure
+        self._samples.append(replace(sample, stdout="", stderr=""))
+
+    def result(self) -> CellResult:
+        if self.failure or self.skipped:
+            return replace(self._known, failure=self.failure, skipped=self.skipped)
+        cell = replace(self._known, conditions=_conditions(self._samples))
+        parts = [tally.result() for tally in self._tallies.values()]
+        if len(parts) == 1 and not parts[0].axes:
+            return cell.with_values_of(parts[0])
+        return replace(cell, parts=parts)
+
+
 class AttemptReader:
     def __init__(self, header: Header, reading: Reading) -> None:
         self._header, self._reading = header, reading
-        self._tallies = [Tally(_before_any_sample(cell)) for cell in header.cells]
-        self._samples: list[list[Sample]] = [[] for _ in header.cells]
-        self.rounds = 0
+        self._cells = list(map(_CellReader, header.cells))
+        self.rounds, self.spent_s = 0, 0.0
 
     def add(self, sample: Sample) -> bool:
         """Returns whether the cell is worth another sample.
 
         It is if the user's pattern or check failed: once that is corrected, its rounds are all there.
         """
-        tally, cell = self._tallies[sample.cell], self._header.cells[sample.cell]
-        self.rounds = sample.round + 1
+        reader, cell = self._cells[sample.cell], self._header.cells[sample.cell]
+        self.rounds, self.spent_s = sample.round + 1, self.spent_s + sample.elapsed_s
         if failure := exit_failure(sample, self._header.timeout_s):
-            tally.add(Run(failure=failure))
+            reader.add([Run(failure=failure)], sample)
             return False
-        if not tally.failure:
-            tally.add(read_sample(self._reading, sample, cell.control_of or cell.axes))
-            self._samples[sample.cell].append(replace(sample, stdout="", stderr=""))
-        return not (tally.skipped or (tally.failure and cell.sampler))
+        if not reader.failure:
+            reader.add(read_sample(self._reading, sample, cell.control_of or cell.axes), sample)
+        return not (reader.skipped or (reader.failure and cell.sampler))
 
     def cells(self) -> list[CellResult]:
-        return [
-            tally.result(conditions=_conditions([] if tally.failure or tally.skipped else samples))
-            for tally, samples in zip(self._tallies, self._samples, strict=True)
-        ]
+        return [reader.result() for reader in self._cells]

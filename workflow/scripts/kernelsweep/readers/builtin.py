@@ -7,6 +7,7 @@ from kernelsweep.model.failure import Failure, Unreadable
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.run import Run, Value
 from kernelsweep.model.sample import Timings
+from kernelsweep.readers.medians import median_run
 from kernelsweep.readers.text import output_end
 from kernelsweep.records import typed
 
@@ -26,12 +27,13 @@ def read_timings(output: str, metrics: Sequence[Metric]) -> Run:
         timings = typed(Timings, printed)
     except ValueError as error:
         raise Unreadable(f"the sampler's Timings are not valid: {output_end(str(error))}") from None
-    # The median repeat as a whole, since each metric's own median would not add up.
-    repeats = sorted(timings.repeats, key=lambda repeat: repeat.get(metrics[0].name, 0))
-    median = repeats[len(repeats) // 2] if repeats else {}
-    values = [
-        Value(metric, median[metric.name], events=timings.events.get(metric.name))
-        for metric in metrics
-        if metric.name in median
+    repeats = [
+        [
+            Value(m, repeat[m.name], events=timings.events.get(m.name))
+            for m in metrics
+            if m.name in repeat
+        ]
+        for repeat in timings.repeats
     ]
+    values = median_run(repeats) if repeats and all(repeats) else []
     return Run(values, check=timings.check, regions=timings.regions, timeline=timings.timeline)

@@ -68,7 +68,7 @@ class _UserPatterns:
                 if axis not in self.axes and (match := re.search(pattern, whole)):
                     self.axes[axis] = match[match.re.groups and 1]
             for rule in self._rules.metrics:
-                self.found[rule.name] += matches_in(rule, whole, number)
+                self.found[rule.name] += (value for _, value in matches_in(rule, whole, number))
             self.checked = self.checked or bool(
                 re.search(self._rules.check or "", line.removesuffix(CUT))
             )

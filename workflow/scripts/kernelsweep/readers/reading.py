@@ -11,9 +11,11 @@ from kernelsweep.model.recipe import Cell
 from kernelsweep.model.run import Run, Value
 from kernelsweep.model.sample import Finished
 from kernelsweep.readers.builtin import read_timings
-from kernelsweep.readers.patterns import apply_rule, read_with
+from kernelsweep.readers.medians import median_run
+from kernelsweep.readers.patterns import Printed, apply_rule, read_with
 from kernelsweep.readers.profile import read_profile
 from kernelsweep.readers.text import output_end, plain
+from kernelsweep.units import direction
 
 # What the harness measures of any command. CPU time hides waiting, so it gets no verdict.
 PROCESS_METRICS = {
@@ -42,7 +44,17 @@ def exit_failure(process: Finished, timeout_s: float) -> Failure | None:
     return Failure(Cause.TIMEOUT if process.timed_out else Cause.CRASH, reason)
 
 
-def _read_command(reading: Reading, process: Finished, cell: Cell) -> Run:
+def _own_values(reading: Reading, streams: tuple[str, str]) -> list[dict[Printed, list[Value]]]:
+    """For each rule, or for the one reader: its values for each benchmark in the output."""
+    if not reading.reader:
+        found = (apply_rule(rule, streams) for rule in reading.rules)
+        return [{axes: [value] for axes, value in own.items()} for own in found]
+    if not (runs := read_with(reading.reader, streams[0]) or read_with(reading.reader, streams[1])):
+        raise Unreadable(f"nothing matches the format {reading.reader}")
+    return [{axes: median_run(repeats) for axes, repeats in runs.items()}]
+
+
+def _read_command(reading: Reading, process: Finished, cell: Cell) -> list[Run]:
     streams = (process.stdout, process.stderr)
     check = "its exit status"
     if pattern := reading.check:
@@ -50,20 +62,25 @@ def _read_command(reading: Reading, process: Finished, cell: Cell) -> Run:
             pattern = pattern.replace(f"{{{axis}}}", re.escape(str(value)))
         if not any(re.search(pattern, plain(stream), re.MULTILINE) for stream in streams):
             detail = f"nothing matches the check '{pattern}'; {_ending(process)}"
-            return Run(failure=Failure.wrong_answer(detail))
+            return [Run(failure=Failure.wrong_answer(detail))]
         check = f"the pattern '{reading.check}'"
-    values = [apply_rule(rule, streams) for rule in reading.rules]
-    if reading.reader:
-        values = read_with(reading.reader, streams[0]) or read_with(reading.reader, streams[1])
-        if not values:
-            raise Unreadable(f"nothing matches the format {reading.reader}")
-    taken = {value.metric.name for value in values}
-    values += [
-        Value(metric, getattr(process, name))
-        for name, metric in PROCESS_METRICS.items()
-        if metric.name not in taken
-    ]
-    return Run(values, check=check)
+    found, runs = _own_values(reading, streams), []
+    for own in (own for own in found if len(own) > 1 and () in own):
+        own[(("name", "(no name)"),)] = own.pop(())
+    for axes in dict.fromkeys(axes for own in found for axes in own if axes) or [()]:
+        values = [
+            value if () in own else value.declared(per_name=True)
+            for own in found
+            for value in own.get(axes) or own.get((), [])
+        ]
+        taken = {value.metric.name for value in values}
+        values += [
+            Value(metric, getattr(process, name))
+            for name, metric in PROCESS_METRICS.items()
+            if metric.name not in taken
+        ]
+        runs.append(Run(values, dict(axes), check=check))
+    return runs
 
 
 def _ending(process: Finished) -> str:
@@ -72,28 +89,37 @@ def _ending(process: Finished) -> str:
 
 
 def _headline_first(run: Run, reading: Reading) -> Run:
-    headline = reading.headline or (reading.metrics or [run.values[0].metric])[0].name
+    headline = (
+        reading.headline or (reading.metrics or reading.rules or [run.values[0].metric])[0].name
+    )
     values = sorted(run.values, key=lambda value: value.metric.name != headline)
-    if not values or values[0].metric.name != headline:
-        raise Unreadable(f"the output has no {headline}")
-    if reading.headline and not values[0].metric.better:
-        values[0] = replace(values[0], metric=replace(values[0].metric, better="lower"))
+    if values and values[0].metric.name == headline:
+        better = values[0].metric.better
+        if reading.headline and not better:
+            better = direction(headline, values[0].metric.unit)
+        values[0] = values[0].declared(better=better, watched=True)
     return replace(run, values=values)
 
 
-def read_sample(reading: Reading, process: Finished, cell: Cell) -> Run:
-    """The values of a process that exited normally, with the headline first, or why there are none."""
+def read_sample(reading: Reading, process: Finished, cell: Cell) -> list[Run]:
+    """A run for each benchmark that a process printed, with its headline first, or one that says why not."""
     try:
         if reading.profiler:
             wall = Value(PROCESS_METRICS["wall_s"], process.wall_s)
-            return Run([wall], profile=read_profile(reading.profiler, process.stdout))
+            return [Run([wall], profile=read_profile(reading.profiler, process.stdout))]
         if reading.metrics:
-            run = read_timings(process.stdout, reading.metrics)
+            runs = [read_timings(process.stdout, reading.metrics)]
         else:
-            run = _read_command(reading, process, cell)
-        for value in run.values:
+            runs = _read_command(reading, process, cell)
+        if runs[0].skipped or runs[0].failure:
+            return runs
+        values = [value for run in runs for value in run.values]
+        for value in values:
             if not math.isfinite(value.number):
                 raise Unreadable(f"{value.metric.name} is {value.number}")
-        return run if run.skipped or run.failure else _headline_first(run, reading)
+        needed = reading.headline or (reading.metrics[0].name if reading.metrics else None)
+        if needed and all(value.metric.name != needed for value in values):
+            raise Unreadable(f"the output has no {needed}")
+        return [_headline_first(run, reading) for run in runs]
     except Unreadable as reason:
-        return Run(failure=Failure(Cause.UNREADABLE, f"{reason}; {_ending(process)}"))
+        return [Run(failure=Failure(Cause.UNREADABLE, f"{reason}; {_ending(process)}"))]

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from kernelsweep.report import losses
-from kernelsweep.report.verdicts import verdict_sentence, verdict_sentences
+from kernelsweep.report.verdicts import other_changes, verdict_sentence, verdict_sentences
 from kernelsweep.report.view import View, hardware_name
 from kernelsweep.wording import count
 
@@ -56,7 +56,9 @@ def _origin(view: View) -> list[str]:
 def findings(view: View, as_stored: bool = False) -> list[Finding]:
     found = [Finding(text, "results") for text in _origin(view)] if as_stored else []
     if view.metrics:
-        verdicts = [] if view.compares_unequal_work else verdict_sentences(view)
+        verdicts = (
+            [] if view.compares_unequal_work else verdict_sentences(view) + other_changes(view)
+        )
         found += [Finding(text, "results") for text in verdicts + _across_platforms(view)]
         found += [Finding(text, "phases") for text in losses.time_sentences(view)]
         found += [
@@ -82,18 +84,3 @@ def failed_cells(views: list[View]) -> list[str]:
         if view.about.paired
         for cell in view.cells[view.cells["status"] == "failed"].to_dict("records")
     ]
-
-
-def failed_verdicts(views: list[View]) -> list[str]:
-    """A line for each verdict that `fail_on` names."""
-    found = []
-    for view in views:
-        rows = view.headline_comparisons
-        for row in rows[rows["verdict"].isin(view.about.fail_on) & ~rows["control"]].to_dict(
-            "records"
-        ):
-            where = f"{view.name} {view.label(row, view.group_axes)}".rstrip()
-            found.append(
-                f"FAILED {where}: {verdict_sentence(row, view)} [fail_on: {row['verdict']}]"
-            )
-    return found

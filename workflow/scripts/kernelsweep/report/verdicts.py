@@ -7,47 +7,63 @@ from typing import Any
 
 import pandas as pd
 
+from kernelsweep.analysis.intervals import FEWEST_ROUNDS
 from kernelsweep.analysis.tables import axis_of
-from kernelsweep.analysis.verdicts import LOOKS
+from kernelsweep.analysis.verdicts import Obstacle
+from kernelsweep.model.metric import Metric
 from kernelsweep.report.numbers import format_quantity, format_ratio
 from kernelsweep.report.view import View
+from kernelsweep.units import parse_unit
 from kernelsweep.wording import count, prefixed
 
 MAX_GROUPS = 6  # per benchmark; the tables have the rest
 MAX_CANDIDATES = 3  # that get a sentence each
-_DECIDED = ("faster", "slower")
+_DECIDED = ("slower", "faster")  # in the order of the findings
+_OBSTACLES = {
+    Obstacle.COARSE: "the timer is too coarse to settle it: print more digits, or widen `margin`",
+    Obstacle.NEGATIVE: "a ratio needs values of zero or more",
+    Obstacle.UNLIKE: "the two do not print it in the same unit",
+    Obstacle.SKEWED: "one of them stalls now and then, so the typical and the average round disagree",
+}
+_ASK = "say which way is better: give the metric `better: higher`, `lower` or `neither`"
 
 
 def _change(row: Any) -> str:
-    ends = (row["ratio"], row["low"], row["high"])
+    metric, ends = row["metric"], (row["ratio"], row["low"], row["high"])
+    if math.isnan(ends[0]):
+        return f"{metric} has no ratio"
+    if ends[0] == math.inf:
+        bound = f", at least {format_ratio(ends[1])} times" if 0 < ends[1] < math.inf else ""
+        return f"{metric} up from zero{bound}"
     ratio, low, high = (
         f"{format_ratio(end)} times" if ends[0] >= 2 else f"{end - 1:+.2%}" for end in ends
     )
     interval = "" if math.isnan(ends[1]) or ends[2] > 1e6 else f", {low} to {high}"
-    return f"{row['metric']} {ratio}{interval}"
+    return f"{metric} {ratio}{interval}"
+
+
+def _is_speed(metric: Metric) -> bool:
+    unit = parse_unit(metric.unit)
+    return (unit.name == "s" or unit.is_rate) and unit.better == metric.better
 
 
 def _difference(row: Any, view: View) -> str:
-    if math.isnan(row["ratio"]):
-        return f"no ratio, as {row['metric']} is sometimes zero or less"
-    if 0.8 < row["ratio"] < 1.25 or not view.headline.unit.endswith("s"):
+    metric, speedup = view.metric[row["metric"]], view.speedup(row)
+    if 0.8 < row["ratio"] < 1.25 or math.isnan(speedup[0]) or not _is_speed(metric):
         return _change(row)
-    times, least, most = map(format_ratio, view.speedup(row))
-    part = f" in {view.headline.name}" if view.headline.phase_of else ""
+    times, least, most = map(format_ratio, speedup)
+    part = f" in {metric.name}" if metric.phase_of or metric is not view.headline else ""
     return f"{times} times its speed{part}" + (f", {least} to {most}" if least else "")
 
 
 def _remedy(row: Any) -> str:
-    if pd.isna(row["rounds_needed"]):
-        return "the timer is too coarse to settle it"
-    if row["rounds"] < LOOKS[0]:
-        return f"a verdict needs {LOOKS[0]}, so raise `budget`"
-    advice = (
-        "raise `budget`"
-        if row["rounds_needed"] <= LOOKS[-1]
-        else "use a quieter machine or a wider `margin`"
+    if row["obstacle"] in _OBSTACLES:
+        return _OBSTACLES[row["obstacle"]]
+    if row["rounds"] < FEWEST_ROUNDS:
+        return f"a verdict needs {FEWEST_ROUNDS} or more, so raise `budget`"
+    return (
+        f"it would take about {int(row['rounds_needed']):,}, so raise `budget`, which adds to them"
     )
-    return f"it would take about {row['rounds_needed']:,}, so {advice}"
 
 
 def _names(row: Any) -> tuple[str, str]:
@@ -59,9 +75,11 @@ def _names(row: Any) -> tuple[str, str]:
 
 def _unpaired(row: Any, view: View) -> str:
     (candidate, baseline), gain = _names(row), view.speedup(row)[0]
-    if math.isnan(gain):
+    if math.isnan(row["ratio"]):
         return f"{candidate} and {baseline} have no ratio"
     runs = "one run each" if row["rounds"] == 1 else "unpaired runs"
+    if math.isnan(gain):
+        return f"{candidate} against {baseline} gives {_change(row)} ({runs}); {_ASK}"
     if gain == 1:
         return f"{candidate} and {baseline} have the same {row['metric']} ({runs})"
     if candidate != row["candidate"] and "=" in candidate:
@@ -84,6 +102,8 @@ def verdict_sentence(row: Any, view: View) -> str:
         return f"{candidate} is within {view.about.margin * 100:g}% of {baseline} ({difference})"
     if row["verdict"] in _DECIDED:
         return f"{candidate} is {row['verdict']} than {baseline} ({difference})"
+    if row["obstacle"] == Obstacle.DIRECTION:
+        return f"{candidate} differs from {baseline} ({difference}); {_ASK}"
     after = count(row["rounds"], "round")
     return f"{candidate} against {baseline} is inconclusive after {after} ({difference}); {_remedy(row)}"
 
@@ -101,6 +121,7 @@ def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
         for other in others
         if other["_cell"] == row["_cell"] and other["metric"] in tree and not row["control"]
         if view.tables["regions"].empty  # else more threads wait more, and the regions say where
+        if not other["watched"]  # which gets a sentence of its own
         if other["verdict"] in _DECIDED and other["verdict"] != row["verdict"]
     ]
     return (
@@ -152,7 +173,7 @@ def _everywhere(view: View) -> list[str]:
         .first()
         .unstack()
     )
-    if len(grid) < 3 or len(grid.columns) > 12 or not view.headline.better:
+    if len(grid) < 3 or len(grid.columns) > 12 or view.headline.better in (None, "unknown"):
         return []
     signed = grid if view.headline.better == "lower" else -grid
     best = signed.rank(axis=1).mean().idxmin()
@@ -177,15 +198,37 @@ def _everywhere(view: View) -> list[str]:
     ]
 
 
+def other_changes(view: View) -> list[str]:
+    """In the metrics that the user named besides the headline, whatever the group."""
+    rows = view.watched_comparisons
+    rows = rows[rows["metric"] != view.headline.name]
+    changed = pd.concat(
+        [
+            *(rows[rows["verdict"] == v] for v in _DECIDED),
+            rows[rows["obstacle"] == Obstacle.DIRECTION],
+        ]
+    )
+    sentences = [
+        prefixed(view.label(row, view.group_axes), f"{verdict_sentence(row, view)}.")
+        for row in changed.head(MAX_GROUPS).to_dict("records")
+    ]
+    more = len(changed) - MAX_GROUPS
+    return sentences + [f"{count(more, 'more change')} in comparisons.csv."] * (more > 0)
+
+
 def verdict_sentences(view: View) -> list[str]:
     groups = view.measured.groupby("_group")
     numbers = list(groups.groups)
     compared = set(view.headline_comparisons["_group"])
-    if len(numbers) > MAX_GROUPS:  # of a sweep the two ends, else the first that compare something
+    news = view.headline_comparisons["verdict"].map({v: i for i, v in enumerate(_DECIDED)})
+    news = news.groupby(view.headline_comparisons["_group"]).min().dropna().to_dict()
+    if len(numbers) > MAX_GROUPS:  # of a sweep the two ends, else those with a change first
         numbers = (
             [numbers[0], numbers[-1]]
             if view.swept
-            else sorted(numbers, key=lambda n: n not in compared)[: MAX_GROUPS if compared else 3]
+            else sorted(numbers, key=lambda n: (news.get(n, 2), n not in compared))[
+                : MAX_GROUPS if compared else 3
+            ]
         )
     sentences = _everywhere(view) if view.compare and compared else []
     sentences += [

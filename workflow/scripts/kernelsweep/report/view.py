@@ -113,18 +113,31 @@ class View:
         )
         return rows[own].set_index("_cell")
 
+    @functools.cached_property
+    def watched_comparisons(self) -> pd.DataFrame:
+        """Those that `fail_on` applies to."""
+        rows = self.tables["comparisons"]
+        return rows[rows["watched"] & rows["paired"] & ~rows["control"]]
+
     @property
     def compares_unequal_work(self) -> bool:
         """Under weak scaling, more threads do more work, so a ratio of times is no speed-up."""
         kinds = set(self.tables["scaling"]["kind"])
         return self.compare in COUNTS and kinds == {"weak"}
 
+    @functools.cached_property
+    def metric(self) -> dict[str, Metric]:
+        return {metric.name: metric for metric in self.metrics}
+
     def speedup(self, row: Any) -> tuple[float, float, float]:
-        """A comparison's ratio and its interval, turned so that more is better."""
+        """A comparison's ratio and its interval, turned so that more is better. NaN if that is unknown."""
         ratio, low, high = row["ratio"], row["low"], row["high"]
+        better = self.metric[row["metric"]].better
+        if better == "unknown" or not 0 < ratio < math.inf:
+            return math.nan, math.nan, math.nan
         return (
             (ratio, low, high)
-            if self.headline.better == "higher"
+            if better == "higher"
             else (1 / ratio, 1 / high, 1 / low if low else math.inf)
         )
 

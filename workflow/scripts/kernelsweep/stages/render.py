@@ -7,7 +7,8 @@ from kernelsweep.layout import GATE, OUTCOME, request_of
 from kernelsweep.model.requests import ReportRequest
 from kernelsweep.model.results import Outcome
 from kernelsweep.records import load_record, save_record
-from kernelsweep.report.findings import failed_cells, failed_verdicts, findings
+from kernelsweep.report.findings import failed_cells, findings
+from kernelsweep.report.gate import failed_verdicts
 from kernelsweep.report.page import write_report
 from kernelsweep.report.summary import terminal_summary, write_markdown
 from kernelsweep.report.view import views

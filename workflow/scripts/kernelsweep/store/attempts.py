@@ -1,6 +1,7 @@
 """The store of raw results. An attempt is written once, whole, and never changed or removed.
 
 An attempt is JSON Lines: a header, a line per sample, and a last line with the SHA-256 of the rest.
+It may continue an earlier one, whose rounds then count as its first.
 """
 
 import hashlib
@@ -9,7 +10,6 @@ import json
 import os
 import re
 import secrets
-import shutil
 import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ from kernelsweep.layout import RAW, slug
 from kernelsweep.model.attempt import Header, Sample
 from kernelsweep.records import plain_data, typed
 
-FORMAT = 1
+FORMAT = 2
 _NAME = re.compile(r"\d{6}-\w+-\w+(-for-(?P<probed>\w+))?\.jsonl")
 
 
@@ -66,35 +66,41 @@ def keys_of(attempt: str) -> list[tuple[str, str]]:
     return [(request, key) for key in (machine, parts and parts["probed"]) if key]
 
 
+def serial_of(attempt: str) -> int:
+    """It orders a group's attempts, whatever the nodes' clocks say."""
+    return int(os.path.basename(attempt)[:6])
+
+
 class AttemptWriter:
     """Spools to a file with no name, so that a killed job leaves nothing in the store."""
 
-    def __init__(self, header: Header, spool_folder: Path) -> None:
+    def __init__(self, spool_folder: Path) -> None:
         self._spool = tempfile.TemporaryFile(dir=spool_folder)  # noqa: SIM115
-        self._hash = hashlib.sha256()
-        self._write({"format": FORMAT, **plain_data(header)})
+        self._whole_bytes = 0
 
     def add(self, sample: Sample) -> None:
-        self._write(plain_data(sample))
+        self._spool.write(_encode(plain_data(sample)))
 
-    def _write(self, record: object) -> None:
-        line = _encode(record)
-        self._hash.update(line)
-        self._spool.write(line)
+    def end_round(self) -> None:
+        """Only whole rounds are published."""
+        self._whole_bytes = self._spool.tell()
 
-    def publish(self, folder: Path, probed: str | None = None) -> Path:
+    def publish(self, header: Header, folder: Path, probed: str | None = None) -> Path:
         """`probed` is the machine that the job was planned for, if it ran on another."""
-        self._write({"sha256": self._hash.hexdigest()})
-        # The serial orders attempts whatever the nodes' clocks say; the token parts duplicate jobs.
         same_request = folder.parent.glob(f"{folder.name.partition('-')[0]}*")
-        serial = 1 + max(
-            (int(name[:6]) for other in same_request for name in attempts_in(other)), default=0
-        )
+        serial = 1 + max((serial_of(n) for f in same_request for n in attempts_in(f)), default=0)
+        # The token parts duplicate jobs.
         name = f"{serial:06}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
         path = folder / (f"{name}-for-{probed}.jsonl" if probed else f"{name}.jsonl")
+        content = hashlib.sha256()
         with self._spool, atomic(path) as file:
+            self._spool.truncate(self._whole_bytes)
             self._spool.seek(0)
-            shutil.copyfileobj(self._spool, file)
+            first = _encode({"format": FORMAT, **plain_data(header)})
+            for line in itertools.chain([first], self._spool):
+                content.update(line)
+                file.write(line)
+            file.write(_encode({"sha256": content.hexdigest()}))
             file.flush()
             os.fsync(file.fileno())
         return path
@@ -124,13 +130,23 @@ def read_header(path: Path) -> Header:
         raise Damaged(f"{path} is cut short or was changed") from None
 
 
-def read_attempt(path: Path) -> tuple[Header, Iterator[Sample]]:
+def read_attempt(path: Path) -> tuple[Header, Iterator[tuple[Path, Sample]]]:
+    """The samples, each with its file, start with those of the attempts that it continues."""
     _verify(path)
+    files, header = [path], read_header(path)
+    earlier = header.continues
+    while earlier:
+        if earlier not in attempts_in(path.parent) or earlier >= files[0].name:
+            raise Damaged(f"{files[0]} continues {earlier}, which is missing")
+        files.insert(0, path.with_name(earlier))
+        _verify(files[0])
+        earlier = read_header(files[0]).continues
 
-    def samples() -> Iterator[Sample]:
-        with path.open("rb") as file:
-            for record in map(json.loads, itertools.islice(file, 1, None)):
-                if "sha256" not in record:
-                    yield typed(Sample, record)
+    def samples() -> Iterator[tuple[Path, Sample]]:
+        for part in files:
+            with part.open("rb") as file:
+                for record in map(json.loads, itertools.islice(file, 1, None)):
+                    if "sha256" not in record:
+                        yield part, typed(Sample, record)
 
-    return read_header(path), samples()
+    return header, samples()

@@ -5,9 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from kernelsweep.model.failure import Unreadable
 from kernelsweep.model.metric import MetricRule, Reading
-from kernelsweep.readers.quantities import parse_unit
 from kernelsweep.readers.reading import PROCESS_METRICS
 from kernelsweep.readers.registry import installed_readers
 from kernelsweep.suites.settings import Section, SettingError, blank_as_mapping, lower_case
@@ -64,15 +62,11 @@ def _check(name: str, metrics: Metrics) -> None:
     if how.pattern:
         pattern = compiled(how.pattern, key)
         if "value" not in pattern.groupindex and (
-            not pattern.groups or pattern.groupindex.get("unit") == 1
+            not pattern.groups or 1 in map(pattern.groupindex.get, ("unit", "name"))
         ):
             raise SettingError(
                 key, r"mark the number in the pattern, as in 'time: (?P<value>\S+)'."
             )
-    try:
-        parse_unit(how.unit or "")
-    except Unreadable as error:
-        raise SettingError(f"{key}.unit", f"{error}.") from None
     above = [name]
     while (parent := metrics[above[-1]].phase_of if above[-1] in metrics else None) is not None:
         if parent in above:

@@ -73,6 +73,7 @@ class BenchmarkSettings(Section):
     margin: Margin = 0.01
     fail_on: Annotated[list[Verdict], BeforeValidator(_as_list)] = []
     budget: Seconds = 60  # per group
+    rounds: Annotated[int, Field(ge=1)] = 1  # at least, whatever the budget
     timeout: Annotated[Seconds, Field(gt=0)] = 600  # per sample
     oversubscribe: bool = False
     scaling: Annotated[Literal["strong", "weak"], BeforeValidator(lower_case)] = "strong"

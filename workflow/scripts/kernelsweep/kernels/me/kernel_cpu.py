@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelsweep.backends.load_cpu import NativeLibrary, aligned_empty
+from kernelsweep.backends.load_cpu import NativeLibrary
+from kernelsweep.backends.placement import aligned_empty
 
 Array = NDArray[np.float64]
 

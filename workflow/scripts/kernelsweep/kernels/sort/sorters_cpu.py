@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelsweep.backends.load_cpu import NativeLibrary, aligned_empty
+from kernelsweep.backends.load_cpu import NativeLibrary
+from kernelsweep.backends.placement import aligned_empty
 from kernelsweep.backends.team import Team
 from kernelsweep.kernels.sort.keytypes import KeyType
 from kernelsweep.kernels.sort.stealing import share_out

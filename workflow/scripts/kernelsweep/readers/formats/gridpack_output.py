@@ -40,7 +40,7 @@ def read(lines: Lines) -> Iterator[Draft]:
         elif values := counter(number, line):
             time, name = values[0], values[0].metric.name
             if name == PROGRAM:
-                run.extras.append(time.renamed(f"{PROGRAM} of a channel"))
+                run.extras.append(time.declared(name=f"{PROGRAM} of a channel"))
             if before := sums.get(name):
                 events = (before.events or 0) + (time.events or 0) or None
                 time = replace(

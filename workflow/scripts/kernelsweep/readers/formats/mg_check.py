@@ -93,7 +93,7 @@ class Block:
         # Old versions do not time the kernel alone. In a newer one, the line was cut off.
         is_old = not self._has_header or "total" in found or "mean_me" in found
         if "throughput" not in found and "throughput_with_transfers" in found and is_old:
-            found["throughput"] = found.pop("throughput_with_transfers").renamed("throughput")
+            found["throughput"] = found.pop("throughput_with_transfers").declared(name="throughput")
         if "throughput" in found:
             order = [name for name, *_ in _VALUES]
             values = sorted(

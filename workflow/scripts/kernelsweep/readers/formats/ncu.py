@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from kernelsweep.model.failure import Unreadable
 from kernelsweep.model.run import Lines, Value
 from kernelsweep.readers.draft import Draft, Format
 from kernelsweep.readers.quantities import NUMBER, quantity
@@ -17,15 +16,10 @@ _INVOCATIONS = re.compile(r"Invocations (\d+)$")
 
 
 def metric_value(name: str, printed: str, unit: str, line: int) -> list[Value]:
-    """Units that have no base unit here, such as cycles, stay as printed."""
     text = printed.removeprefix("(!)").strip().replace(",", "").replace("n/a", "nan")
     if not re.fullmatch(NUMBER, text):
         return []
-    better = "lower" if name in DURATIONS else None
-    try:
-        return [quantity(name, text, unit, line, better=better)]
-    except Unreadable:
-        return [quantity(name, text, "", line, better=better).in_unit(unit)]
+    return [quantity(name, text, unit, line, better="lower" if name in DURATIONS else None)]
 
 
 def finished(run: Draft | None) -> Iterator[Draft]:

@@ -11,14 +11,16 @@ from unicodedata import normalize
 from kernelsweep.model.failure import Cause, Failure, Unreadable
 from kernelsweep.model.run import Lines, Value
 from kernelsweep.readers.draft import Draft, Format
-from kernelsweep.readers.quantities import NUMBER, parse_unit, quantity
+from kernelsweep.readers.quantities import NUMBER, quantity
 from kernelsweep.readers.text import CUT
+from kernelsweep.units import parse_unit
 
 MOST_TITLE_LINES = 30
 _TIMING = re.compile(
     r"(.*[ _])?(time|timing|wall|walltime|runtime|duration|elapsed|latency|throughput)"
 )
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]|(.+?)(?:[ _]in)?[ _/]\s*(\w+)|()(\w{3,})")
+_RARELY_A_UNIT = re.compile("(?i)min|h|ps|yrs?|(day|week|year)s?")
 _NOT_AXES = {
     "", "run", "repeat", "repetition", "round", "trial", "sample", "note", "notes", "comment", "comments",
     "remark", "remarks", "unit", "source", "line", "resolution", "load", "gpu_clock_mhz",
@@ -32,26 +34,17 @@ _FAILED = re.compile(
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 
 
-def _is_unit(text: str) -> bool:
-    try:
-        return bool(parse_unit(text)[0])
-    except Unreadable:
-        return False
-
-
 def _metric(title: str) -> tuple[str, str] | None:
     """The name and the unit, if the column holds measurements."""
     if match := _WITH_UNIT.fullmatch(title):
         name, unit = (part for part in match.groups() if part is not None)
-        try:
-            base = parse_unit(unit)[0]
-            # A size in bytes is what was asked for, and `min` is a statistic more often than minutes.
-            if (base.endswith("s") or (base == "B" and "mem" in name.lower())) and (
-                match[2] or unit.lower() not in ("min", "h")
-            ):
-                return name.lower() or "time", unit
-        except Unreadable:
-            pass
+        base = parse_unit(unit)
+        # A size in bytes is what was asked for, and `min` is a statistic more often than minutes.
+        is_measured = (
+            base.name == "s" or base.is_rate or (base.name == "B" and "mem" in name.lower())
+        )
+        if is_measured and (match[2] or not _RARELY_A_UNIT.fullmatch(unit)):
+            return name.lower() or "time", unit
     return (title.lower(), "") if _TIMING.fullmatch(title.lower()) else None
 
 
@@ -186,7 +179,7 @@ def read(lines: Lines) -> Iterator[Draft]:
         metrics = {names.index("value"): ("value", "")}
     else:
         metrics = {i: metric for i, title in enumerate(titles) if (metric := _metric(title))}
-    if rows and all(_is_unit(rows[0][1][column]) for column in metrics):
+    if rows and all(parse_unit(rows[0][1][column]).is_known for column in metrics):
         units = rows.pop(0)[1]  # in a row of their own
         metrics = {column: (name, units[column]) for column, (name, _) in metrics.items()}
     numbers = {column: _plain_numbers([cells[column] for _, cells in rows]) for column in metrics}

@@ -15,7 +15,8 @@ Panel = tuple[str, str, pd.DataFrame]  # title, unit, and by cell: middle, low, 
 
 
 def _metric_panel(view: View, metric: Metric) -> Panel:
-    better = f", {metric.better} is better" if metric.better and metric is view.headline else ""
+    has_direction = metric is view.headline and metric.better in ("lower", "higher")
+    better = f", {metric.better} is better" * has_direction
     return f"{metric.name}: median and range{better}", metric.unit, view.summary(metric.name)
 
 

@@ -7,9 +7,12 @@ from matplotlib.figure import Figure
 from kernelsweep.report.figures import style
 from kernelsweep.report.view import View
 
+MAX_POINTS = 300  # in a row: the first rounds
+
 
 def intervals(view: View, colours: dict[str, str]) -> Figure | None:
-    every = view.headline_comparisons[view.headline_comparisons["paired"]].dropna(subset="ratio")
+    every = view.headline_comparisons
+    every = every[every["paired"] & every["ratio"].between(0, np.inf, "neither")]
     if every.empty:
         return None
     rows, samples = every.head(style.MAX_ROWS), view.headline_samples
@@ -21,10 +24,8 @@ def intervals(view: View, colours: dict[str, str]) -> Figure | None:
     for place, (cell, row) in enumerate(rows.to_dict("index").items()):
         group = view.cells[view.cells["_group"] == row["_group"]]
         baseline = group.index[group[view.compare] == row["baseline"]][0]
-        ratios = (
-            samples.get_group(cell).to_numpy()[: row["rounds"]]
-            / samples.get_group(baseline).to_numpy()[: row["rounds"]]
-        )
+        own, base = (samples.get_group(one).to_numpy()[: row["rounds"]] for one in (cell, baseline))
+        ratios = (own[base > 0] / base[base > 0])[:MAX_POINTS]
         colour = colours[row["candidate"]]
         axes.scatter(
             ratios,
@@ -35,7 +36,7 @@ def intervals(view: View, colours: dict[str, str]) -> Figure | None:
             linewidths=0,
         )
         axes.plot(
-            [row["low"], min(row["high"], 10 * ratios.max())],
+            [row["low"], min(row["high"], 10 * ratios.max(initial=1))],
             [place] * 2,
             color=colour,
             linewidth=2.5,

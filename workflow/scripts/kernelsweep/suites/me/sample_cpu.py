@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kernelsweep.backends.placement import input_array
 from kernelsweep.backends.team import Team
 from kernelsweep.kernels.me.check import ALPHA_S, PARAMETERS, Checker
 from kernelsweep.kernels.me.kernel_cpu import CpuKernel
@@ -21,8 +22,8 @@ def sample(
     kernel, team = CpuKernel(builds["kernel"]), Team(threads, pinned=True)
     startup_s = time.perf_counter() - start
     parsed = parse_process(process)
-    random = np.empty((events, 4 * len(parsed.pdg_ids) - 8))
-    momenta, results = np.empty((events, len(parsed.pdg_ids), 4)), np.empty(events)
+    random = input_array((events, 4 * len(parsed.pdg_ids) - 8))
+    momenta, results = input_array((events, len(parsed.pdg_ids), 4)), input_array((events,))
     parts = team.split(events, multiple_of=kernel.facts["lanes"])
     generators = {part.start: np.random.default_rng([seed, part.start]) for part in parts}
     phases = {

@@ -13,7 +13,8 @@ import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
-from kernelsweep.backends.load_cpu import NativeLibrary, aligned_empty
+from kernelsweep.backends.load_cpu import NativeLibrary
+from kernelsweep.backends.placement import aligned_empty, input_array
 from kernelsweep.kernels.overhead import layout as at
 from kernelsweep.kernels.overhead.check import check_walkers, expected_checksum
 from kernelsweep.measure.ranks import ProcessRegions, merge_ranks
@@ -54,7 +55,7 @@ def _rank(
     )
     instances, whole, per_thread = SIZES[workload]
     size = per_thread * threads if scaling == "weak" else max(1, (whole + rank) // ranks)
-    data = np.empty((at.GRID**3 + size * at.ROWS) * at.ELECTRONS if workload == "qmc" else 0)
+    data = input_array(((at.GRID**3 + size * at.ROWS) * at.ELECTRONS if workload == "qmc" else 0,))
     team = aligned_empty((threads + 1) * at.ROW, np.int64).reshape(-1, at.ROW)
     timeline = np.empty((at.TIMELINE_INSTANCES, 3 + 2 * threads), np.int64)
     for count in (1, instances):  # the first run warms up

@@ -4,9 +4,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from kernelsweep.backends.memory import require_free_memory
+from kernelsweep.backends.placement import input_array
 from kernelsweep.backends.team import Team
 from kernelsweep.kernels.sort.sorters_cpu import cpu_sorter
 from kernelsweep.model.sample import Timings
@@ -35,5 +34,11 @@ def sample(
         return {"total": seconds, "transfer": 0.0, "sorting": seconds}
 
     return time_sorts(
-        timed, np.empty(n, dtype), KeyTools(builds["keys"]), seed, variant, distribution, repeats
+        timed,
+        input_array((n,), dtype),
+        KeyTools(builds["keys"]),
+        seed,
+        variant,
+        distribution,
+        repeats,
     )

@@ -1,0 +1,69 @@
+"""When a group has enough rounds. The timed job and the planner both ask here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from kernelsweep.analysis.intervals import FEWEST_ROUNDS
+from kernelsweep.analysis.names import by_name
+from kernelsweep.analysis.verdicts import compare, questions
+from kernelsweep.model.attempt import Goal
+from kernelsweep.model.failure import Cause
+from kernelsweep.model.results import CellResult
+
+UNCOMPARED_ROUNDS = 10
+UNREAD_ROUNDS = 20  # so that a corrected pattern or check finds enough of them
+HEADROOM = 2  # a job goes on until its verdicts would stand in a campaign this many times as large
+_CHECKED_EVERY = 0.03  # of the rounds so far, as a check takes time in proportion to them
+
+
+def covers(reached: Goal, goal: Goal) -> bool:
+    """Whether a group that has reached one goal need not be looked at for the other."""
+    is_longer = goal.budget_s > reached.budget_s or goal.rounds > reached.rounds
+    is_finer = goal.margin < reached.margin or goal.candidates > HEADROOM * reached.candidates
+    return not (goal.is_gated or is_longer or is_finer)
+
+
+def _is_settled(cells: Sequence[CellResult], rounds: int, goal: Goal) -> bool:
+    groups = by_name(cells)
+    awaited = [
+        question
+        for group in groups
+        for question in questions(group, goal.candidates * len(groups))
+        if question.metric.watched
+        and (goal.is_gated or question.metric is question.baseline.metrics[0])
+    ]
+    if not awaited:
+        return rounds >= UNCOMPARED_ROUNDS
+    # A control is there to be looked at. It is waited for only when nothing else is compared.
+    awaited = [question for question in awaited if not question.candidate.is_control] or awaited
+    return rounds >= FEWEST_ROUNDS and not any(
+        compare(q, goal.margin).rounds_needed for q in awaited
+    )
+
+
+def has_enough(cells: Sequence[CellResult], rounds: int, spent_s: float, goal: Goal) -> bool:
+    """`cells` are in the order of the configuration."""
+    causes = {cell.failure.cause for cell in cells if cell.failure}
+    if rounds < goal.rounds:
+        return False
+    if spent_s >= goal.budget_s and (causes or not goal.is_gated):  # a failed cell fails any gate
+        return True
+    if causes & {Cause.UNREADABLE, Cause.WRONG_ANSWER} and rounds < UNREAD_ROUNDS:
+        return False
+    return _is_settled(cells, rounds, goal)
+
+
+class Stopper:
+    """For a timed job, which asks after every round."""
+
+    def __init__(self, goal: Goal) -> None:
+        self._goal, self._next_check = replace(goal, candidates=HEADROOM * goal.candidates), 0.0
+
+    def has_enough(
+        self, cells: Callable[[], list[CellResult]], rounds: int, spent_s: float
+    ) -> bool:
+        is_out_of_time = spent_s >= self._goal.budget_s and not self._goal.is_gated
+        if rounds < self._goal.rounds or (rounds < self._next_check and not is_out_of_time):
+            return False
+        self._next_check = rounds * (1 + _CHECKED_EVERY)
+        return has_enough(cells(), rounds, spent_s, self._goal)
