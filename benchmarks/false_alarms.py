@@ -1,10 +1,12 @@
-"""How often do kernelsweep and hyperfine call identical code different, or miss a planted 1.5%?
+"""How often do kernelsweep and hyperfine call identical code different, or miss a planted difference?
 
-    python benchmarks/false_alarms.py identical   # 40 trials, with bursts of other work
-    python benchmarks/false_alarms.py planted     # 10 trials, on an otherwise idle machine
+    python benchmarks/false_alarms.py identical       # one campaign of 100 groups
+    python benchmarks/false_alarms.py 0.5%            # ten campaigns, with `margin: 0.1%`
+    python benchmarks/false_alarms.py 1.5% [COMMAND]  # COMMAND is another release's `kernelsweep`
+    python benchmarks/false_alarms.py control         # each baseline beside a second build of itself
 
-Needs cc and hyperfine. hyperfine always names a winner, so it is counted as calling a difference
-only when its ratio is further from 1 than its own plus-or-minus.
+All but the last run beside bursts of other work. Needs cc and hyperfine. hyperfine always names a winner,
+so it is counted as calling a difference only when its ratio is further from 1 than its own plus-or-minus.
 """
 
 import csv
@@ -13,6 +15,8 @@ import math
 import multiprocessing
 import os
 import random
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,7 +24,16 @@ import time
 from collections import Counter
 from pathlib import Path
 
-TRIALS = {"identical": (40, 200, 200), "planted": (10, 200, 203)}  # trials, and each side's work
+SOURCE = Path(__file__).resolve().with_name("spin.c")
+OURS = str(Path(sys.executable).with_name("kernelsweep"))
+UNITS = 200  # of work in the baseline
+# Campaigns, the groups in each, the candidate's work, and the margin.
+TRIALS = {
+    "identical": (1, 100, 200, "1%"),
+    "0.5%": (10, 1, 201, "0.1%"),
+    "1.5%": (10, 1, 203, "1%"),
+}
+Rows = list[dict[str, str]]
 
 
 def other_work(seed: int) -> None:
@@ -32,19 +45,27 @@ def other_work(seed: int) -> None:
         time.sleep(chance.expovariate(1))
 
 
-def with_kernelsweep(trials: int, first: int, second: int) -> list[dict[str, str]]:
-    campaign = {
-        "suite": "command",
-        "run": "./spin {units}",
-        "matrix": {"trial": list(range(trials)), "side": ["a", "b"], "units": [first, second]},
-        "tie": ["side", "units"],
-        "compare": "side",
-    }
-    Path("campaign.yaml").write_text(json.dumps({"benchmarks": {"trials": campaign}}))
-    run = [Path(sys.executable).with_name("kernelsweep"), "run", "--configfile", "campaign.yaml"]
-    subprocess.run(run, check=True, capture_output=True)
+def with_kernelsweep(command: str, benchmarks: dict[str, object]) -> Rows:
+    """The headline's comparisons."""
+    shutil.rmtree("results", ignore_errors=True)
+    Path("campaign.yaml").write_text(json.dumps({"benchmarks": benchmarks}))
+    subprocess.run(
+        [command, "run", "--configfile", "campaign.yaml"], check=True, capture_output=True
+    )
     with open("results/tables/comparisons.csv") as table:
-        return list(csv.DictReader(table))
+        return [row for row in csv.DictReader(table) if row.get("watched") != "False"]
+
+
+def describe(title: str, rows: Rows) -> None:
+    rounds, ratios = (sorted(float(row[column]) for row in rows) for column in ("rounds", "ratio"))
+    print(f"{title}: {dict(Counter(row['verdict'] for row in rows))}")
+    print(
+        f"  rounds: median {statistics.median(rounds):g}, {rounds[0]:g} to {rounds[-1]:g}, {sum(rounds):g} in all"
+    )
+    print(
+        f"  ratios: {ratios[0]:.4f} to {ratios[-1]:.4f}; doubtful: {sum(bool(row['doubt']) for row in rows)}",
+        flush=True,
+    )
 
 
 def with_hyperfine(first: int, second: int) -> tuple[str, str]:
@@ -60,24 +81,47 @@ def with_hyperfine(first: int, second: int) -> tuple[str, str]:
     return named, named if ratio - spread > 1 else "inconclusive"
 
 
-def main(kind: str) -> None:
-    trials, first, second = TRIALS[kind]
-    source = Path(__file__).resolve().with_name("spin.c")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        subprocess.run(["cc", "-O2", "-o", "spin", source], check=True)
-        for seed in range(len(os.sched_getaffinity(0)) if kind == "identical" else 0):
-            multiprocessing.Process(target=other_work, args=(seed,), daemon=True).start()
-        rows = with_kernelsweep(trials, first, second)
-        print("kernelsweep:", dict(Counter(row["verdict"] for row in rows)))
-        print(
-            "  ratios and rounds:", [(round(float(row["ratio"]), 4), row["rounds"]) for row in rows]
-        )
-        print("  flagged as doubtful:", sum(bool(row["doubt"]) for row in rows), flush=True)
-        named, allowed = zip(*(with_hyperfine(first, second) for _ in range(trials)), strict=True)
-        print("hyperfine, as it names them:", dict(Counter(named)))
-        print("hyperfine, beyond its plus-or-minus:", dict(Counter(allowed)))
+def planted(kind: str, *other_releases: str) -> None:
+    campaigns, groups, units, margin = TRIALS[kind]
+    benchmark = {
+        "suite": "command",
+        "run": "./spin {units}",
+        "matrix": {"group": list(range(groups)), "side": ["a", "b"], "units": [UNITS, units]},
+        "tie": ["side", "units"],
+        "compare": "side",
+        "margin": margin,
+    }
+    subprocess.run(["cc", "-O2", "-o", "spin", SOURCE], check=True)
+    for seed in range(len(os.sched_getaffinity(0))):
+        multiprocessing.Process(target=other_work, args=(seed,), daemon=True).start()
+    rows: dict[str, Rows] = {command: [] for command in (OURS, *other_releases)}
+    theirs = []
+    for _ in range(campaigns):  # in turn, so that all meet the same noise
+        for command, own in rows.items():
+            own += with_kernelsweep(command, {"trials": benchmark})
+        theirs += [with_hyperfine(UNITS, units) for _ in range(groups)]
+    for command, own in rows.items():
+        describe(command, own)
+    named, allowed = zip(*theirs, strict=True)
+    print("hyperfine, as it names them:", dict(Counter(named)))
+    print("hyperfine, beyond its plus-or-minus:", dict(Counter(allowed)))
+
+
+def control() -> None:
+    shutil.copy(SOURCE, ".")
+    own = {"sources": SOURCE.name, "build": "cc -O{level} -o spin spin.c", "run": f"./spin {UNITS}"}
+    benchmarks = {
+        "command": {"suite": "command", **own, "matrix": {"level": [0, 1, 2, 3, "s"]}},
+        "sort": {"suite": "sort", "matrix": {"variant": ["fused", "hybrid"], "log2n": 16}},
+        "me": {"suite": "me", "matrix": {"process": ["g g > t t~", "g g > t t~ g"]}},
+    }
+    settings = {"control": True, "margin": "0.5%", "budget": 45}
+    for row in with_kernelsweep(OURS, {name: one | settings for name, one in benchmarks.items()}):
+        numbers = (f"{float(row[column]):.4f}" for column in ("ratio", "low", "high"))
+        print(row["benchmark"], *numbers, row["rounds"], row["verdict"])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        control() if sys.argv[1] == "control" else planted(*sys.argv[1:])

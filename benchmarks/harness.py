@@ -53,7 +53,8 @@ def per_sample() -> None:
                 "run": "/bin/true",
                 "matrix": {"side": ["a", "b"]},
                 "compare": "side",
-                "margin": 1e-6,
+                "budget": 0,
+                "rounds": 160,
             }
         }
     )
@@ -85,7 +86,9 @@ def idle(cells: int) -> None:
     print(f"first run: {run(campaign):.1f} s")
     print(f"with nothing to do: {run(campaign):.1f} s")
     subprocess.run(
-        "rm -r results/parsed results/tables results/report.html", shell=True, check=True
+        "rm -r results/cache results/parsed results/tables results/report.html",
+        shell=True,
+        check=True,
     )
     print(f"planning, parsing, tables and report: {run(campaign):.1f} s")
     print_largest_process()

@@ -157,6 +157,24 @@ def test_scheduler_faults_are_named_and_retried_with_larger_limits(project):
 
 
 @on_two_nodes
+def test_a_retry_continues_the_rounds_of_a_job_that_was_stopped(project):
+    project.edit("measure/group.py", "WORTH_KEEPING_S = 60", "WORTH_KEEPING_S = 0.001")
+    run = (
+        "if [ $KERNELSWEEP_ROUND = 3 ] && mkdir once; then echo $SLURM_JOB_ID >begun; sleep 600; fi"
+    )
+    configure(project, benchmarks={"b": command(run, rounds=5)})
+    process = project.start(*SLURM, "--retries", "1")
+    slurm("scancel", running_job(project))
+    output = process.communicate(timeout=300)[0]
+    assert process.returncode == 0, output
+    assert [[line["round"] for line in lines[1:-1]] for lines in project.attempts()] == [
+        [0, 1, 2],
+        [3, 4],
+    ]
+    assert project.table("cells")[0]["rounds"] == "5"
+
+
+@on_two_nodes
 def test_mixed_hardware_and_a_job_that_outlives_its_snakemake(project):
     # Once the probe has run, every node reports other hardware.
     project.at_python_start("""

@@ -67,6 +67,12 @@ def test_it_cannot_pass_blind(direct, old, new, why):
     assert direct.run(expect=1).measured == []
 
 
+def test_a_named_metric_whose_unit_changes_is_not_dropped(direct):
+    script = "echo read: 10.000 ms; echo write: 1.000 u$KERNELSWEEP_ROUND/s"
+    direct.configure(b=command(script, rounds=2, metrics=TIMES))
+    assert "write changes its unit from round to round" in direct.run(expect=1).output
+
+
 def test_a_coarse_timer_that_rules_out_a_slowdown_passes(direct):
     gate(direct, "read: 100 ms", "read: 99 ms", 0)
     assert verdicts(direct) == {"read": "inconclusive"}

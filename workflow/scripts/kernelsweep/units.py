@@ -33,7 +33,7 @@ _FREQUENCY = re.compile(f"{_PREFIX}(?i:hz|flops|ops)")
 _PER_SECOND = re.compile("(?i)[kmgtp]?(flo|m?f?lu|cu|u|i|io|te|[bfpqrst])ps")
 _STATISTIC = re.compile(r"mean|avg|average|median|min|max|best|total|p?\d+")
 _NAMES: dict[Better, str] = {
-    "lower": "time runtime walltime cputime wall elapsed duration latency delay overhead memory rss",
+    "lower": "time timing runtime walltime cputime wall elapsed duration latency delay overhead memory rss",
     "higher": "throughput bandwidth speed speedup efficiency performance",
 }
 

@@ -5,7 +5,9 @@ cache sets it competes for. Left alone, that luck would be the same in every rou
 """
 
 import contextlib
+import mmap
 import os
+import random
 import shutil
 import time
 from collections.abc import Iterable
@@ -15,6 +17,7 @@ from kernelsweep.files import temporary_name
 from kernelsweep.model.sample import Program
 
 MOST_SHARE = 0.1  # of a job's time, so very large programs move only now and then
+_MOST_SPACER_PAGES = 256
 
 
 def is_executable(path: Path) -> bool:
@@ -27,8 +30,19 @@ def is_executable(path: Path) -> bool:
     return False
 
 
+def _spacer() -> mmap.mmap:
+    """Holds the pages that were freed last, or Linux would give the file those again."""
+    size = mmap.PAGESIZE * random.randrange(1, _MOST_SPACER_PAGES)
+    return mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+
+
 def _copy_anew(path: Path) -> None:
-    copy = shutil.copy2(path, temporary_name(path))
+    copy = temporary_name(path)
+    with _spacer(), path.open("rb") as old, copy.open("wb", mmap.PAGESIZE) as new:
+        shutil.copyfileobj(
+            old, new, mmap.PAGESIZE
+        )  # a larger write would get pages from another list
+    shutil.copystat(path, copy)
     path.unlink()  # renaming over it would make ext4 write the copy out, beside the next sample
     os.rename(copy, path)
 
@@ -38,8 +52,9 @@ def _read_anew(path: Path) -> None:
         with contextlib.suppress(OSError):  # a read-only file system may refuse
             os.fdatasync(file.fileno())  # only clean pages can be dropped
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        while file.read(2**20):
-            pass
+        with _spacer():
+            while file.read(2**16):
+                pass
 
 
 class Mover:

@@ -25,12 +25,13 @@ class Tally:
         self.failure, self.skipped = self.failure or run.failure, self.skipped or run.skipped
         if self.failure or self.skipped:
             return
-        if self._metrics and self._metrics[0] not in found:
-            reason = f"{self._metrics[0].name} changes its unit from round to round"
+        needed = [m for m in self._metrics if m.watched or m is self._metrics[0]]
+        if lost := [metric.name for metric in needed if metric not in found]:
+            reason = f"{lost[0]} changes its unit from round to round, or is missing from some"
             self.failure = Failure(Cause.UNREADABLE, reason)
             return
         self._runs.append(run)
-        # Rounds pair up by position, so a metric that misses one is dropped.
+        # Rounds pair up by position, so another metric that misses one is dropped.
         self._metrics = [metric for metric in self._metrics or found if metric in found]
         for metric in self._metrics:
             self._values.setdefault(metric.name, []).append(found[metric].number)
