@@ -35,7 +35,14 @@ def verdicts(direct, axis="name"):
 
 def test_each_benchmark_of_a_reader_gets_its_rows_and_its_verdict(direct):
     old = google(("BM_Pack", 100.25), ("BM_Unpack/8", 40.25))
-    new = google(("BM_Unpack/8", 40.25), ("BM_Pack", 200.25), ("BM_Pack", 400.25))
+    new = google(
+        ("BM_Unpack/8", 40.25),
+        ("BM_Pack", 200.25),
+        ("BM_Pack", 500.25),
+        ("BM_Pack", 300.25),
+        ("BM_Pack", 100.25),
+        ("BM_Pack", 400.25),
+    )
     assert "FAILED b name=BM_Pack: new is slower" in run(
         direct, old, new, "google-benchmark", 1, control=True
     )
@@ -63,6 +70,34 @@ def test_a_pattern_names_them_and_the_rest_belongs_to_the_whole_run(direct):
         ("b", "t"): "equivalent",
         ("", "all"): "slower",
     }
+
+
+def test_one_that_lacks_the_headline_is_gated_too(direct):
+    old, new = (
+        google(("A", 10.125), ("B", us)).replace('"A",', '"A", "items_per_second": 1000.5,')
+        for us in (10.125, 90.125)
+    )
+    output = run(direct, old, new, "google-benchmark", 1, headline="items_per_second")
+    assert "FAILED b name=B: new is slower" in output
+
+
+def test_each_name_has_its_own_direction(direct):
+    old, new = (f"lat took 100.00 ms\nbw took {rate} MB/s\n" for rate in (20, 19))
+    assert "FAILED b name=bw" in run(direct, old, new, {"t": NAMED}, 1)
+
+
+def test_the_names_within_a_phase_of_the_whole_run_are_phases(direct):
+    old, new = (f"read took {ms}.00 ms\nsolve took 60.00 ms\ntotal 100.00 ms\n" for ms in (10, 35))
+    metrics = {
+        "total": r"total (?P<value>\S+) (?P<unit>\S+)",
+        "t": {"pattern": NAMED, "phase_of": "total"},
+    }
+    assert "but slower in t read 3.50 times" in run(direct, old, new, metrics)
+    shares = {
+        row["phase"]: round(float(row["share_percent"]))
+        for row in direct.table("phases", side="old")
+    }
+    assert shares == {"total": 100, "t read": 10, "t solve": 60, "total_remainder": 30}
 
 
 def test_a_regression_among_many_is_in_the_findings(direct):

@@ -224,6 +224,24 @@ def test_rounds_that_disagree_with_their_average_end_the_group():
     assert found.low < 1 < found.high
 
 
+def test_frequent_stalls_on_one_side_are_not_equivalent():
+    stalled = np.tile([100, 100, 100, 100, 1000], 20) + np.arange(100) * 1e-3
+    found = [judged(np.full(n, 100), stalled[:n]) for n in range(15, 100)]
+    assert all(one.verdict != "equivalent" and one.high > 1.3 for one in found)
+    assert found[-1].rounds_needed is None
+
+
+@pytest.mark.parametrize("ticks", range(1, 30))
+def test_readings_one_tick_apart_end_the_group(ticks):
+    found = judged([ticks * 0.01] * 20, [(ticks + 1) * 0.01] * 20, resolution=0.01)
+    assert found.obstacle is Obstacle.COARSE
+
+
+def test_sizes_that_repeat_are_no_ticks():
+    sizes = np.random.default_rng(1).choice([4096, 4096, 4096, 4352], (2, 200))
+    assert judged(*sizes, metric=Metric("memory", "B"), resolution=1).verdict == "equivalent"
+
+
 def test_the_rounds_needed_are_about_right():
     trials = [
         shuffled_rounds("normal", 1.01, np.random.default_rng(seed), 30) for seed in range(100)

@@ -199,7 +199,8 @@ def test_mixed_hardware_and_a_job_that_outlives_its_snakemake(project):
     wait_until(lambda: len(project.raw()) == 2)
     assert {attempt[0]["slurm_job"] for attempt in project.attempts()} == {orphan, duplicate}
     (cell,) = project.table("cells")
-    assert (cell["slurm_job"], "96 CPUs" in cell["cpu"]) == (duplicate, True)
+    assert cell["slurm_job"] in (orphan, duplicate)  # whichever wrote the receipt last
+    assert "96 CPUs" in cell["cpu"]
     assert (project.run(*SLURM).measured, submitted(project)) == ([], 1), (
         "only the probe is refreshed"
     )

@@ -58,11 +58,12 @@ def test_anything_per_time_is_a_rate_and_is_kept_as_typed(unit):
 @pytest.mark.parametrize(
     ("better", "names", "units"),
     [
-        ("lower", "time solve_time latency_p99 elapsedMs time_per_step peak-memory",
-         "hours/ns us/atom/step cycles/element cycles"),
-        ("higher", "throughput readBandwidth GFLOPS rows_per_sec ns_per_day speedup", "1/min kHz"),
-        ("unknown", "x score error_rate time_saved throughput_loss ops phase_h",
-         "widgets steps loops % J count J/step"),
+        ("lower", "time solve_time latency_p99 elapsedMs time_per_step peak-memory time_per_day solve_ms wall_s",
+         "hours/ns ms/ps bytes/element us/atom/step cycles/element cycles"),
+        ("higher", "throughput readBandwidth GFLOPS rows_per_sec ns_per_day speedup ns/day events/sec MB/s"
+         " throughput_MB_s bandwidth_gb_s copy_GiB_s", "1/min kHz bytes/cycle"),
+        ("unknown", "x score error_rate time_saved throughput_loss ops phase_h req_s ns_day",
+         "widgets steps loops % J count J/step s/day h/year ms/s"),
     ],
 )  # fmt: skip
 def test_the_direction_follows_from_the_unit_or_a_plain_name(better, names, units):

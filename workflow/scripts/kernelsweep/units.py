@@ -31,6 +31,7 @@ _COUNTED = re.compile(
 _FREQUENCY = re.compile(f"{_PREFIX}(?i:hz|flops|ops)")
 # Abbreviations of "... per second", as in MLUPS and Gbps. "steps" and "loops" are none.
 _PER_SECOND = re.compile("(?i)[kmgtp]?(flo|m?f?lu|cu|u|i|io|te|[bfpqrst])ps")
+_CYCLES = re.compile("(?i)[kmg]?(cycle|tick|clock)s?")
 _STATISTIC = re.compile(r"mean|avg|average|median|min|max|best|total|p?\d+")
 _NAMES: dict[Better, str] = {
     "lower": "time timing runtime walltime cputime wall elapsed duration latency delay overhead memory rss",
@@ -60,14 +61,25 @@ def _prefix(match: re.Match[str]) -> Decimal:
     return Decimal(_PREFIXES[match["prefix"] or ""])
 
 
+def _time_per_time(amount_s: Decimal, per_s: Decimal) -> Better:
+    """One of the two is simulated: the one that no run could last, if there is such."""
+    if per_s < min(amount_s, Decimal(1)):
+        return "lower"  # hours/ns
+    is_tiny = amount_s < 1 and (per_s > 1 or amount_s < Decimal("1e-6"))  # ns/day
+    return "higher" if is_tiny or amount_s >= max(per_s, _TIMES["day"]) else "unknown"  # years/day
+
+
 def _quotient(text: str, amount: str, per: list[str]) -> Unit:
     seconds, amount_s = next(filter(None, map(_time, per)), None), _time(amount)
-    if amount_s and not seconds and len(per) == 1 and per[0].isalpha():
-        return Unit("s", amount_s, "lower")  # as in ns/op
-    if amount_s and (not seconds or seconds < 1 <= amount_s):
-        return Unit(text, better="lower")  # hours/ns is what a simulated nanosecond costs
+    if amount_s and seconds:
+        return Unit(text, better=_time_per_time(amount_s, seconds))
+    if amount_s:
+        is_per_item = len(per) == 1 and per[0].isalpha()  # as in ns/op
+        return Unit("s", amount_s, "lower") if is_per_item else Unit(text, better="lower")
     if not seconds:
-        return Unit(text, better=parse_unit(amount).better)
+        return Unit(
+            text, better="higher" if any(map(_CYCLES.fullmatch, per)) else parse_unit(amount).better
+        )
     for pattern, base in ((_BYTES, "B/s"), (_COUNTED, "1/s")):
         if len(per) == 1 and (match := pattern.fullmatch(amount)):
             return Unit(base, _prefix(match) / seconds, "higher")
@@ -86,7 +98,7 @@ def parse_unit(printed: str) -> Unit:
         return Unit("1/s", _prefix(match), "higher")
     if _PER_SECOND.fullmatch(text):
         return Unit(text, better="higher")
-    if re.fullmatch("(?i)[kmg]?(cycle|tick|clock)s?", text):
+    if _CYCLES.fullmatch(text):
         return Unit(text, better="lower")
     slashed = re.sub(r"[ *·]*([^\W\d]+)(\^?-1|⁻¹)$", r"/\1", text)
     amount, *per = re.split(r"\s*/\s*|(?:^|[ _-])per[ _-]", slashed, flags=re.IGNORECASE)
@@ -94,21 +106,34 @@ def parse_unit(printed: str) -> Unit:
     return _quotient(text, amount, factors) if per else Unit(text)
 
 
-@functools.lru_cache(maxsize=256)
-def direction(name: str, unit: str) -> Better:
-    """From the unit, or else from a name that ends plainly: `solve_time`, `GFLOPS`, `rows_per_sec`."""
-    if (better := parse_unit(unit).better) != "unknown":
-        return better
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    while words and _STATISTIC.fullmatch(words[-1]) and words[-2:-1] != ["per"]:
-        words.pop()
-    if "per" in words[1:-1]:
+def _of_words(words: list[str]) -> Better:
+    *before, last = words or [""]
+    if "per" in before[1:]:
         at = words.index("per", 1)
-        if parse_unit(f"1/{words[at + 1]}").is_rate:
-            return parse_unit(f"{words[at - 1]}/{words[at + 1]}").better
-        words = words[:at]
-    last = words[-1] if words and words[-1] not in ("h", "ops") else ""
+        own, divided = (
+            _of_words(words[:at]),
+            parse_unit("/".join((words[at - 1], *words[at + 1 :]))),
+        )
+        return own if own != "unknown" and not _time(words[at - 1]) else divided.better
+    if seconds := _time(last):  # the unit of a time, or of a rate whose stroke was left out
+        plain = {way for way, names in _NAMES.items() if set(before) & set(names.split())}
+        if before[-1:] and re.fullmatch("[kmgt]i?b", before[-1]):
+            return "higher"
+        is_a_time = seconds < 1 or last == "seconds"
+        return plain.pop() if len(plain) == 1 else "lower" if is_a_time and not plain else "unknown"
     if re.fullmatch("[kmgtp]flops", last):
         return "higher"
-    plain = (way for way, names in _NAMES.items() if last in names.split())
-    return next(plain, parse_unit(last).better)
+    by_unit = parse_unit(last).better if last != "ops" else "unknown"
+    return next((way for way, names in _NAMES.items() if last in names.split()), by_unit)
+
+
+@functools.lru_cache(maxsize=256)
+def direction(name: str, unit: str) -> Better:
+    """From the unit, or else from a name that ends plainly: `solve_time`, `GFLOPS`, `rows/sec`."""
+    if (better := parse_unit(unit).better) != "unknown":
+        return better
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("/", " per ")
+    words = re.findall(r"[^\W_]+", spaced.lower())
+    while words and _STATISTIC.fullmatch(words[-1]) and words[-2:-1] != ["per"]:
+        words.pop()
+    return _of_words(words)

@@ -21,7 +21,7 @@ _STUDENTS_SHARE = 0.1
 # The wealth is split evenly over each stake and each scale. A difference beyond its scale counts only
 # by its sign, so the first scale suits heavy tails, and the one near the noise suits normal noise.
 _STAKES = np.array([0.1, 0.3, 0.6, 0.95])[:, None, None]
-_SCALES = np.array([1e-5, 0.003, 0.01, 0.03, 0.1])[:, None]
+_SCALES = np.array([1e-5, 0.004, 0.02, 0.1, 0.5])[:, None]
 
 
 def _needed_log_wealth(alpha: float) -> float:

@@ -37,7 +37,7 @@ COLUMNS = {
     ),
     "comparisons": (
         "compare", "metric", "baseline", "candidate", "ratio", "low", "high", "rounds", "paired",
-        "verdict", "rounds_needed", "obstacle", "watched", "control", "same_code", "doubt",
+        "verdict", "rounds_needed", "obstacle", "unit", "better", "watched", "control", "same_code", "doubt",
     ),
     "phases": breakdown.COLUMNS,
     "amdahl": breakdown.AMDAHL_COLUMNS,
@@ -192,6 +192,8 @@ class _Aggregator:
             "same_code": same_code,
             "doubt": doubt,
         }
+        facts |= {name: getattr(found.judged, name) for name in ("unit", "better", "watched")}
+        facts["metric"] = found.metric
         self.rows["comparisons"].append(shared | vars(found) | names | facts)
 
     def _add_values(self, group: GroupResult, cell: CellResult) -> Row:

@@ -20,11 +20,10 @@ def unpaired(cells: Sequence[CellResult]) -> Iterator[Comparison]:
                 ratio = after / before if before > 0 else 0
                 ratio = ratio if 0 < ratio < math.inf else math.nan
                 yield Comparison(
-                    metric.name,
+                    metric,
                     baseline,
                     candidate,
                     min(baseline.rounds, candidate.rounds),
-                    metric.watched,
                     ratio,
                     paired=False,
                 )

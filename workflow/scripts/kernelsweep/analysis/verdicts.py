@@ -30,11 +30,10 @@ class Obstacle(StrEnum):
 
 @dataclass(frozen=True)
 class Comparison:
-    metric: str
+    judged: Metric
     baseline: CellResult
     candidate: CellResult
     rounds: int
-    watched: bool = False
     ratio: float = math.nan  # candidate / baseline
     low: float = math.nan
     high: float = math.nan
@@ -42,6 +41,10 @@ class Comparison:
     rounds_needed: int | None = None  # roughly; None if decided, or if there is an obstacle
     obstacle: Obstacle | None = None
     paired: bool = True
+
+    @property
+    def metric(self) -> str:
+        return self.judged.name
 
     @property
     def is_headline(self) -> bool:
@@ -65,7 +68,7 @@ def _step(question: Question, values: Sequence[np.ndarray]) -> float:
     cells, rounds = (question.baseline, question.candidate), len(values[0])
     step = min(cell.resolutions.get(question.metric.name, 0.0) for cell in cells)
     distinct = [sorted(set(own.tolist())) for own in values]
-    if 1 < max(map(len, distinct)) <= rounds / 2:
+    if question.metric.unit == "s" and 1 < max(map(len, distinct)) <= rounds / 2:
         gap = min(float(np.diff(own).min()) for own in distinct if len(own) > 1)
         # A timer counts its ticks from zero. Values that merely repeat, such as 10 and 11.5, do not.
         ticks = np.concatenate(distinct) / gap
@@ -83,14 +86,21 @@ def _ratio(logarithm: float) -> float:
     return math.exp(logarithm if abs(logarithm) < 100 else logarithm * math.inf)
 
 
+def _stalled_mean(differences: np.ndarray) -> float:
+    """The mean, if outliers on one side pull it below the median. Three such suffice."""
+    mean, error = float(differences.mean()), float(differences.std()) / math.sqrt(len(differences))
+    return mean if median(differences) - mean > math.sqrt(3) * error else math.inf
+
+
 def _undecided(
     found: Comparison, least: np.ndarray, most: np.ndarray, margin: float, alpha: float
 ) -> Comparison:
     """Says how many rounds it would take. Noise falls with more rounds, and a timer's blur does not."""
     low, high = median(least), median(most)
     room = max(low, -high, min(math.log1p(margin) - high, low - math.log1p(-margin)))
-    needed = rounds_to_reach(least, room if room > 0 else (high - low) / 4, alpha)
-    if room <= 0 and found.rounds >= needed:
+    has_room = room > (high - low) / 1000  # and not by a rounding error, as between 0.03 and 0.04
+    needed = rounds_to_reach(least, room if has_room else (high - low) / 4, alpha)
+    if not has_room and found.rounds >= needed:
         return replace(found, obstacle=Obstacle.COARSE)
     return replace(
         found, rounds_needed=int(float(f"{min(max(needed, 1.2 * found.rounds), 1e15):.2g}"))
@@ -100,7 +110,7 @@ def _undecided(
 def compare(question: Question, margin: float) -> Comparison:
     baseline, candidate, metric = question.baseline, question.candidate, question.metric
     rounds, alpha = min(baseline.rounds, candidate.rounds), question.alpha / 2  # at each end
-    found = Comparison(metric.name, baseline, candidate, rounds, metric.watched)
+    found = Comparison(metric, baseline, candidate, rounds)
     if metric not in candidate.metrics:
         return replace(found, obstacle=Obstacle.UNLIKE)
     base, other = (np.array(cell.values[metric.name][:rounds]) for cell in (baseline, candidate))
@@ -115,6 +125,7 @@ def compare(question: Question, margin: float) -> Comparison:
     least, most = _log_ratios(other - half, base + half), _log_ratios(other + half, base - half)
     bounds = lower_bound(least, alpha), -lower_bound(-most, alpha)
     low, high = sorted(bounds)  # they cross if the differences are far from symmetric
+    low, high = min(low, _stalled_mean(least)), max(high, -_stalled_mean(-most))
     ratio = _ratio(min(max(shift, low), high))
     found = replace(found, ratio=ratio, low=_ratio(low), high=_ratio(high))
     if 1 - margin <= found.low and found.high <= 1 + margin:

@@ -33,7 +33,7 @@ class MetricRule:
     better: str | None = None
     phase_of: str | None = None
     kernel: bool = False
-    take: str = "last"
+    take: str | None = None
 
 
 @dataclass(frozen=True)

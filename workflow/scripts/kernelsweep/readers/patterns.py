@@ -15,6 +15,7 @@ from kernelsweep.readers.medians import median_run
 from kernelsweep.readers.quantities import quantity
 from kernelsweep.readers.registry import reader_named
 from kernelsweep.readers.text import numbered, plain
+from kernelsweep.units import direction
 from kernelsweep.wording import nearest
 
 Printed = tuple[tuple[str, str], ...]  # the axes that tell a benchmark from others in one output
@@ -98,8 +99,9 @@ def _taken(values: list[Value], take: str) -> Value:
 
 def declared_value(rule: MetricRule, values: list[Value]) -> Value:
     """One value from all that matched, with what the user has said of its metric."""
-    value = _taken(values, rule.take)
-    better = {None: value.metric.better, "neither": None}.get(rule.better, rule.better)
+    value = _taken(values, rule.take or ("median" if rule.reader else "last"))
+    own = value.metric.better or direction(rule.name, value.metric.unit)
+    better = {None: own, "neither": None}.get(rule.better, rule.better)
     watched = not rule.phase_of
     return value.declared(
         better=better, phase_of=rule.phase_of, kernel=rule.kernel, watched=watched

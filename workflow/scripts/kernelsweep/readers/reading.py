@@ -44,11 +44,22 @@ def exit_failure(process: Finished, timeout_s: float) -> Failure | None:
     return Failure(Cause.TIMEOUT if process.timed_out else Cause.CRASH, reason)
 
 
+def _of_a_rule(
+    own: dict[Printed, Value], by_rule: dict[str, dict[Printed, Value]]
+) -> dict[Printed, list[Value]]:
+    """The names within a phase of the whole run are no benchmarks: each is a phase."""
+    metric = next(iter(own.values())).metric
+    if not (metric.phase_of and len(own) > 1 and () in by_rule.get(metric.phase_of, [()])):
+        return {axes: [value] for axes, value in own.items()}
+    named = ((" ".join((metric.name, *dict(axes).values())), value) for axes, value in own.items())
+    return {(): [value.declared(name=name) for name, value in named]}
+
+
 def _own_values(reading: Reading, streams: tuple[str, str]) -> list[dict[Printed, list[Value]]]:
     """For each rule, or for the one reader: its values for each benchmark in the output."""
     if not reading.reader:
-        found = (apply_rule(rule, streams) for rule in reading.rules)
-        return [{axes: [value] for axes, value in own.items()} for own in found]
+        found = {rule.name: apply_rule(rule, streams) for rule in reading.rules}
+        return [_of_a_rule(own, found) for own in found.values()]
     if not (runs := read_with(reading.reader, streams[0]) or read_with(reading.reader, streams[1])):
         raise Unreadable(f"nothing matches the format {reading.reader}")
     return [{axes: median_run(repeats) for axes, repeats in runs.items()}]
@@ -93,10 +104,11 @@ def _headline_first(run: Run, reading: Reading) -> Run:
         reading.headline or (reading.metrics or reading.rules or [run.values[0].metric])[0].name
     )
     values = sorted(run.values, key=lambda value: value.metric.name != headline)
-    if values and values[0].metric.name == headline:
+    # Of a reader's several benchmarks, one that lacks the headline is judged by its own first value.
+    if values and (values[0].metric.name == headline or reading.reader):
         better = values[0].metric.better
         if reading.headline and not better:
-            better = direction(headline, values[0].metric.unit)
+            better = direction(values[0].metric.name, values[0].metric.unit)
         values[0] = values[0].declared(better=better, watched=True)
     return replace(run, values=values)
 

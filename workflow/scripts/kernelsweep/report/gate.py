@@ -12,9 +12,9 @@ _BLIND = "[fail_on cannot pass without a verdict]"
 
 def _is_no_slower(row: Any, view: View) -> bool:
     """Whether even the worse end of its interval lies within the margin."""
-    margin, better = view.about.margin, view.metric[row["metric"]].better
+    margin, better = view.about.margin, row["better"]
     return {"lower": row["high"] <= 1 + margin, "higher": row["low"] >= 1 - margin}.get(
-        str(better), False
+        better, False
     )
 
 

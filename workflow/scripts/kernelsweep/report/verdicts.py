@@ -10,7 +10,6 @@ import pandas as pd
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.analysis.verdicts import Obstacle
-from kernelsweep.model.metric import Metric
 from kernelsweep.report.numbers import format_quantity, format_ratio
 from kernelsweep.report.view import View
 from kernelsweep.units import parse_unit
@@ -42,14 +41,14 @@ def _change(row: Any) -> str:
     return f"{metric} {ratio}{interval}"
 
 
-def _is_speed(metric: Metric) -> bool:
-    unit = parse_unit(metric.unit)
-    return (unit.name == "s" or unit.is_rate) and unit.better == metric.better
+def _is_speed(row: Any) -> bool:
+    unit = parse_unit(row["unit"])
+    return (unit.name == "s" or unit.is_rate) and unit.better == row["better"]
 
 
 def _difference(row: Any, view: View) -> str:
     metric, speedup = view.metric[row["metric"]], view.speedup(row)
-    if 0.8 < row["ratio"] < 1.25 or math.isnan(speedup[0]) or not _is_speed(metric):
+    if 0.8 < row["ratio"] < 1.25 or math.isnan(speedup[0]) or not _is_speed(row):
         return _change(row)
     times, least, most = map(format_ratio, speedup)
     part = f" in {metric.name}" if metric.phase_of or metric is not view.headline else ""

@@ -132,7 +132,7 @@ class View:
     def speedup(self, row: Any) -> tuple[float, float, float]:
         """A comparison's ratio and its interval, turned so that more is better. NaN if that is unknown."""
         ratio, low, high = row["ratio"], row["low"], row["high"]
-        better = self.metric[row["metric"]].better
+        better = row["better"]
         if better == "unknown" or not 0 < ratio < math.inf:
             return math.nan, math.nan, math.nan
         return (

@@ -26,7 +26,9 @@ class MetricSettings(Section):
     )
     phase_of: str | None = None
     kernel: bool = False
-    take: Annotated[Literal["first", "last", "median", "sum"], BeforeValidator(lower_case)] = "last"
+    take: Annotated[
+        Literal["first", "last", "median", "sum"] | None, BeforeValidator(lower_case)
+    ] = None
 
 
 def _spelt_out(metrics: Any) -> Any:
