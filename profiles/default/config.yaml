@@ -1,9 +1,10 @@
 # Snakemake applies this to every run. Options on the command line take its place.
 cores: all
 logger: kernelsweep
-# A failed job costs no other group its result, and no output is precious: raw files are not outputs.
+# A failed job costs no other group its result.
 keep-going: true
-rerun-incomplete: true
+# The planner checks that each output is whole, and asks again for any that is not.
+ignore-incomplete: true
 # Builds and receipts have their content in their paths, so other triggers would only repeat jobs.
 rerun-triggers: [mtime, params]
 # The default scheduler solves a linear program over all waiting jobs after each one.

@@ -1,6 +1,7 @@
 """Snakemake's own commands give true answers, and the workflow works inside another."""
 
 import itertools
+import base64
 import os
 import re
 import shutil
@@ -214,6 +215,16 @@ def test_snakemakes_report_shows_builds_and_measurements_even_after_a_failure(do
         1,
     ]
     assert {path.name for path in done.folder.glob("results/receipts/*/*")} <= set(names)
+
+
+@pytest.mark.parametrize("options", [(), ("--rerun-incomplete",), ("--forcerun", "BUILD")])
+def test_a_build_that_ended_as_its_run_was_killed_holds_nothing_up(done, options):
+    build = str(min(done.folder.glob("results/builds/*.1")).relative_to(done.folder))
+    done.write(f".snakemake/incomplete/{base64.urlsafe_b64encode(build.encode()).decode()}", "{}")
+    done.configure(**CAMPAIGN | {"built": BUILT | {"rounds": 2}})
+    outcome = done.run("--cores", "2", *(build if word == "BUILD" else word for word in options))
+    assert outcome.measured == ["built"]
+    assert {cell["rounds"] for cell in done.table("cells", benchmark="built")} == {"2"}
 
 
 def test_a_failed_gate_fails_every_run(done):

@@ -25,7 +25,12 @@ def missing_probes(wildcards):
 
 
 def whatever_their_age(jobs):
-    """For inputs whose paths already say what they hold."""
+    """For inputs whose paths already say what they hold.
+
+    Behind a forced job with an ancient output, Snakemake runs nothing, not even what is missing.
+    """
+    if campaign.invocation.forces_single_jobs:
+        return jobs.inputs
     return lambda wildcards: [ancient(path) for path in jobs.inputs(wildcards)]
 
 

@@ -48,6 +48,7 @@ class Invocation:
         self.overrides: list[str] = given.config or []  # KEY=VALUE
         self.targets: list[str] = list(given.targets)
         self.forced: list[str] = [*(given.forcerun or ()), *self.targets * given.force]
+        self.forces_single_jobs = given.rerun_incomplete or any("/" in name for name in self.forced)
         self.limits_job_rate = rate.max_jobs < 100 * rate.timespan  # below Snakemake's default
         self._forces_all: bool = given.forceall
 
