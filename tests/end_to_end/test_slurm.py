@@ -146,7 +146,7 @@ def test_scheduler_faults_are_named_and_retried_with_larger_limits(project):
     finally:
         subprocess.run(["scontrol", "update", f"NodeName={node}", "State=RESUME"])  # if still down
     assert process.returncode == 1
-    assert re.findall(r"Measuring b failed: Slurm job \d+: (.*?);", output) == [
+    assert re.findall(r"Measuring b: spare failed: Slurm job \d+: (.*?);", output) == [
         "it ran out of memory",
         "it was cancelled",
         "its node failed",
