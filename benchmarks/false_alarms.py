@@ -2,7 +2,7 @@
 
     python benchmarks/false_alarms.py identical       # one campaign of 100 groups
     python benchmarks/false_alarms.py 0.5%            # ten campaigns, with `margin: 0.1%`
-    python benchmarks/false_alarms.py 1.5% [COMMAND]  # COMMAND is another release's `kernelsweep`
+    python benchmarks/false_alarms.py 1.5% [COMMAND]  # twenty; COMMAND is another release's `kernelsweep`
     python benchmarks/false_alarms.py control         # each baseline beside a second build of itself
 
 All but the last run beside bursts of other work. Needs cc and hyperfine. hyperfine always names a winner,
@@ -31,7 +31,7 @@ UNITS = 200  # of work in the baseline
 TRIALS = {
     "identical": (1, 100, 200, "1%"),
     "0.5%": (10, 1, 201, "0.1%"),
-    "1.5%": (10, 1, 203, "1%"),
+    "1.5%": (20, 1, 203, "1%"),
 }
 Rows = list[dict[str, str]]
 
@@ -47,7 +47,6 @@ def other_work(seed: int) -> None:
 
 def with_kernelsweep(command: str, benchmarks: dict[str, object]) -> Rows:
     """The headline's comparisons."""
-    shutil.rmtree("results", ignore_errors=True)
     Path("campaign.yaml").write_text(json.dumps({"benchmarks": benchmarks}))
     subprocess.run(
         [command, "run", "--configfile", "campaign.yaml"], check=True, capture_output=True
@@ -95,13 +94,23 @@ def planted(kind: str, *other_releases: str) -> None:
     for seed in range(len(os.sched_getaffinity(0))):
         multiprocessing.Process(target=other_work, args=(seed,), daemon=True).start()
     rows: dict[str, Rows] = {command: [] for command in (OURS, *other_releases)}
-    theirs = []
+    theirs, later = [], Rows()
     for _ in range(campaigns):  # in turn, so that all meet the same noise
         for command, own in rows.items():
-            own += with_kernelsweep(command, {"trials": benchmark})
+            shutil.rmtree("results", ignore_errors=True)
+            own += (found := with_kernelsweep(command, {"trials": benchmark}))
+            if kind == "0.5%":
+                is_open = found[0]["verdict"] == "inconclusive"
+                later += (
+                    with_kernelsweep(command, {"trials": benchmark | {"budget": 300}})
+                    if is_open
+                    else found
+                )
         theirs += [with_hyperfine(UNITS, units) for _ in range(groups)]
     for command, own in rows.items():
         describe(command, own)
+    if later:
+        describe("with `budget: 300` for those that were open", later)
     named, allowed = zip(*theirs, strict=True)
     print("hyperfine, as it names them:", dict(Counter(named)))
     print("hyperfine, beyond its plus-or-minus:", dict(Counter(allowed)))

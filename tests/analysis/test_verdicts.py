@@ -104,13 +104,15 @@ def test_the_interval_covers_the_truth_even_for_one_who_stops_when_it_does_not(k
 
 
 def suspicious_rounds(times):
-    """Where the mean or the signs are 3 standard errors from zero. An alarm needs over 4 here."""
+    """Where the mean, the signs or the quiet signs are 3 standard errors from zero. An alarm needs over 4."""
     differences, n = np.log(times[1] / times[0]), np.arange(1, times.shape[1] + 1)
+    slowness = np.log(times[0] * times[1])
+    quiet = slowness < np.minimum.accumulate(slowness) + 0.15
     is_far = [
         np.cumsum(x) ** 2 >= np.minimum(9, 0.9 * n) * np.cumsum(x**2)
-        for x in (differences, np.sign(differences))
+        for x in (differences, np.sign(differences), quiet * np.sign(differences))
     ]
-    return n[(is_far[0] | is_far[1]) & (n >= intervals.FEWEST_ROUNDS)]
+    return n[np.any(is_far, axis=0) & (n >= intervals.FEWEST_ROUNDS)]
 
 
 @pytest.mark.parametrize("kind", NOISES)
@@ -151,14 +153,16 @@ def test_students_bound_is_no_tighter_than_scipys_quantile(seed, count, alpha):
     differences = np.random.default_rng(seed).normal(0, 0.2, count)
     share = 0.1 * alpha / ((count - 4) * (count - 3))
     exact = stats.t.isf(share, count - 1) * stats.sem(differences)
-    assert exact <= differences.mean() - intervals.lower_bound(differences, alpha) <= 1.6 * exact
+    bound = intervals.lower_bound(differences, intervals.stakes_for(differences * 0), alpha)
+    assert exact <= differences.mean() - bound <= 1.6 * exact
 
 
 def test_the_bets_are_fair_over_every_pattern_of_signs():
     sizes = np.array([1e-6, 0.002, 0.004, 0.02, 0.05, 0.3, 0.01, 7])
+    stakes = intervals.stakes_for(np.array([0, 0.1, -0.1, 2, 0, 0.3, 0, 0]))
     signs = 1 - 2 * (np.arange(256)[:, None] >> np.arange(8) & 1)
     assert np.mean(
-        [math.exp(intervals._log_wealth(row * sizes, 0)) for row in signs]
+        [math.exp(intervals._log_wealth(row * sizes, stakes, 0)) for row in signs]
     ) == pytest.approx(1)
 
 

@@ -1,7 +1,7 @@
 """Snakemake's own commands give true answers, and the workflow works inside another."""
 
-import itertools
 import base64
+import itertools
 import os
 import re
 import shutil

@@ -21,30 +21,42 @@ _STUDENTS_SHARE = 0.1
 # The wealth is split evenly over each stake and each scale. A difference beyond its scale counts only
 # by its sign, so the first scale suits heavy tails, and the one near the noise suits normal noise.
 _STAKES = np.array([0.1, 0.3, 0.6, 0.95])[:, None, None]
+_DISTURBED = 0.15  # a sum of logarithms this far above the best so far halves such a stake
 _SCALES = np.array([1e-5, 0.004, 0.02, 0.1, 0.5])[:, None]
+
+
+def stakes_for(slowness: Floats) -> Floats:
+    """Half of the wealth bets less on a round in which the two sides together were slow, as other work
+    then hides the difference. That sum says nothing of which side was ahead, so the game stays fair."""
+    excess = slowness - np.minimum.accumulate(slowness)
+    return np.concatenate(
+        [_STAKES * np.ones_like(excess), _STAKES / (1 + (excess / _DISTURBED) ** 2)]
+    )
 
 
 def _needed_log_wealth(alpha: float) -> float:
     return -math.log(alpha * (1 - _STUDENTS_SHARE))
 
 
-def _log_wealth(differences: Floats, centre: float) -> float:
+def _log_wealth(differences: Floats, stakes: Floats, centre: float) -> float:
     """It falls as the centre rises."""
     outcomes = np.minimum(np.maximum((differences - centre) / _SCALES, -1), 1)
-    each = np.log1p(_STAKES * outcomes).sum(axis=-1)
+    each = np.log1p(stakes * outcomes).sum(axis=-1)
     most = each.max()
     return float(most) + math.log(np.exp(each - most).sum() / each.size)
 
 
-def _betting_bound(differences: Floats, alpha: float) -> float:
+def _betting_bound(differences: Floats, stakes: Floats, alpha: float) -> float:
     """The highest centre that the wealth rules out."""
     needed, top = _needed_log_wealth(alpha), float(differences.max())
     low, high, middle = float(differences.min() - _SCALES.max()), top, median(differences)
-    if _log_wealth(differences, low) < needed:
+    if _log_wealth(differences, stakes, low) < needed:
         return -math.inf
     while high - low > 1e-3 * abs(middle - low) + 1e-9:
         centre = (low + high) / 2
-        low, high = (centre, high) if _log_wealth(differences, centre) >= needed else (low, centre)
+        low, high = (
+            (centre, high) if _log_wealth(differences, stakes, centre) >= needed else (low, centre)
+        )
     return low
 
 
@@ -63,11 +75,11 @@ def median(values: Floats) -> float:
     return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
-def lower_bound(differences: Floats, alpha: float) -> float:
+def lower_bound(differences: Floats, stakes: Floats, alpha: float) -> float:
     """The chance that it lies above the true centre, at any number of rounds, is at most alpha."""
     if len(differences) < FEWEST_ROUNDS:
         return -math.inf
-    return max(_betting_bound(differences, alpha), _students_bound(differences, alpha))
+    return max(_betting_bound(differences, stakes, alpha), _students_bound(differences, alpha))
 
 
 def rounds_to_reach(differences: Floats, distance: float, alpha: float) -> float:

@@ -5,25 +5,34 @@ from dataclasses import replace
 
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
 from kernelsweep.analysis.names import by_name
-from kernelsweep.analysis.verdicts import compare, questions
+from kernelsweep.analysis.verdicts import Question, compare, questions
 from kernelsweep.model.attempt import Goal
 from kernelsweep.model.failure import Cause
 from kernelsweep.model.results import CellResult
 
 UNCOMPARED_ROUNDS = 10
 UNREAD_ROUNDS = 20  # so that a corrected pattern or check finds enough of them
-HEADROOM = 2  # a job goes on until its verdicts would stand in a campaign this many times as large
+# Equivalence is always reached only just. A job goes on until it would stand in a campaign this many
+# times as large, or each new group would add a round to all the others.
+HEADROOM = 2
 _CHECKED_EVERY = 0.03  # of the rounds so far, as a check takes time in proportion to them
 
 
 def covers(reached: Goal, goal: Goal) -> bool:
     """Whether a group that has reached one goal need not be looked at for the other."""
     is_longer = goal.budget_s > reached.budget_s or goal.rounds > reached.rounds
-    is_finer = goal.margin < reached.margin or goal.candidates > HEADROOM * reached.candidates
+    is_finer = goal.margin < reached.margin or goal.candidates > reached.candidates
     return not (goal.is_gated or is_longer or is_finer)
 
 
-def _is_settled(cells: Sequence[CellResult], rounds: int, goal: Goal) -> bool:
+def _is_open(question: Question, margin: float, headroom: int) -> bool:
+    found = compare(question, margin)
+    if found.verdict == "equivalent" and headroom > 1:
+        found = compare(replace(question, alpha=question.alpha / headroom), margin)
+    return found.rounds_needed is not None
+
+
+def _is_settled(cells: Sequence[CellResult], rounds: int, goal: Goal, headroom: int) -> bool:
     groups = by_name(cells)
     awaited = [
         question
@@ -36,12 +45,12 @@ def _is_settled(cells: Sequence[CellResult], rounds: int, goal: Goal) -> bool:
         return rounds >= UNCOMPARED_ROUNDS
     # A control is there to be looked at. It is waited for only when nothing else is compared.
     awaited = [question for question in awaited if not question.candidate.is_control] or awaited
-    return rounds >= FEWEST_ROUNDS and not any(
-        compare(q, goal.margin).rounds_needed for q in awaited
-    )
+    return rounds >= FEWEST_ROUNDS and not any(_is_open(q, goal.margin, headroom) for q in awaited)
 
 
-def has_enough(cells: Sequence[CellResult], rounds: int, spent_s: float, goal: Goal) -> bool:
+def has_enough(
+    cells: Sequence[CellResult], rounds: int, spent_s: float, goal: Goal, headroom: int = 1
+) -> bool:
     """`cells` are in the order of the configuration."""
     causes = {cell.failure.cause for cell in cells if cell.failure}
     if rounds < goal.rounds:
@@ -50,14 +59,14 @@ def has_enough(cells: Sequence[CellResult], rounds: int, spent_s: float, goal: G
         return True
     if causes & {Cause.UNREADABLE, Cause.WRONG_ANSWER} and rounds < UNREAD_ROUNDS:
         return False
-    return _is_settled(cells, rounds, goal)
+    return _is_settled(cells, rounds, goal, headroom)
 
 
 class Stopper:
     """For a timed job, which asks after every round."""
 
     def __init__(self, goal: Goal) -> None:
-        self._goal, self._next_check = replace(goal, candidates=HEADROOM * goal.candidates), 0.0
+        self._goal, self._next_check = goal, 0.0
 
     def has_enough(
         self, cells: Callable[[], list[CellResult]], rounds: int, spent_s: float
@@ -66,4 +75,4 @@ class Stopper:
         if rounds < self._goal.rounds or (rounds < self._next_check and not is_out_of_time):
             return False
         self._next_check = rounds * (1 + _CHECKED_EVERY)
-        return has_enough(cells(), rounds, spent_s, self._goal)
+        return has_enough(cells(), rounds, spent_s, self._goal, HEADROOM)

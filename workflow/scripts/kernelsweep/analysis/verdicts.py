@@ -7,10 +7,16 @@ from enum import StrEnum, auto
 
 import numpy as np
 
-from kernelsweep.analysis.intervals import FEWEST_ROUNDS, lower_bound, median, rounds_to_reach
+from kernelsweep.analysis.intervals import (
+    FEWEST_ROUNDS,
+    lower_bound,
+    median,
+    rounds_to_reach,
+    stakes_for,
+)
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.results import CellResult
-from kernelsweep.units import COUNT
+from kernelsweep.units import COUNT, parse_unit
 
 ERROR_RATE = 0.05  # that any interval of the campaign, at any round, misses its true ratio
 WATCHED_SHARE = 0.8  # of a candidate's error rate, if it has other metrics too
@@ -100,7 +106,7 @@ def _undecided(
     room = max(low, -high, min(math.log1p(margin) - high, low - math.log1p(-margin)))
     has_room = room > (high - low) / 1000  # and not by a rounding error, as between 0.03 and 0.04
     needed = rounds_to_reach(least, room if has_room else (high - low) / 4, alpha)
-    if not has_room and found.rounds >= needed:
+    if not has_room and found.rounds >= 2 * needed:  # by when only the blur is left
         return replace(found, obstacle=Obstacle.COARSE)
     return replace(
         found, rounds_needed=int(float(f"{min(max(needed, 1.2 * found.rounds), 1e15):.2g}"))
@@ -123,11 +129,12 @@ def compare(question: Question, margin: float) -> Comparison:
     # A rounded value may be off by half a step either way, so each end takes its worst case.
     half = _step(question, (base, other)) / 2
     least, most = _log_ratios(other - half, base + half), _log_ratios(other + half, base - half)
-    bounds = lower_bound(least, alpha), -lower_bound(-most, alpha)
+    slowness = np.log(np.maximum([base, other], _ZERO)).sum(axis=0)
+    stakes = stakes_for(-slowness if parse_unit(metric.unit).is_rate else slowness)
+    bounds = lower_bound(least, stakes, alpha), -lower_bound(-most, stakes, alpha)
     low, high = sorted(bounds)  # they cross if the differences are far from symmetric
-    low, high = min(low, _stalled_mean(least)), max(high, -_stalled_mean(-most))
-    ratio = _ratio(min(max(shift, low), high))
-    found = replace(found, ratio=ratio, low=_ratio(low), high=_ratio(high))
+    low, high = min(low, shift, _stalled_mean(least)), max(high, shift, -_stalled_mean(-most))
+    found = replace(found, ratio=_ratio(shift), low=_ratio(low), high=_ratio(high))
     if 1 - margin <= found.low and found.high <= 1 + margin:
         return replace(found, verdict="equivalent")
     if low > 0 or high < 0:
