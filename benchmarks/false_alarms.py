@@ -1,6 +1,6 @@
 """How often do kernelsweep and hyperfine call identical code different, or miss a planted difference?
 
-    python benchmarks/false_alarms.py identical       # one campaign of 100 groups
+    python benchmarks/false_alarms.py identical       # one campaign of 100 groups, with hyperfine running beside it
     python benchmarks/false_alarms.py 0.5%            # ten campaigns, with `margin: 0.1%`
     python benchmarks/false_alarms.py 1.5% [COMMAND]  # twenty; COMMAND is another release's `kernelsweep`
     python benchmarks/false_alarms.py control         # each baseline beside a second build of itself
@@ -22,6 +22,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().with_name("spin.c")
@@ -89,6 +90,7 @@ def planted(kind: str, *other_releases: str) -> None:
         "tie": ["side", "units"],
         "compare": "side",
         "margin": margin,
+        "budget": 6 if groups > 1 else 60,  # hyperfine takes 6 s for a pair
     }
     subprocess.run(["cc", "-O2", "-o", "spin", SOURCE], check=True)
     for seed in range(len(os.sched_getaffinity(0))):
@@ -96,6 +98,8 @@ def planted(kind: str, *other_releases: str) -> None:
     rows: dict[str, Rows] = {command: [] for command in (OURS, *other_releases)}
     theirs, later = [], Rows()
     for _ in range(campaigns):  # in turn, so that all meet the same noise
+        hyperfine = (with_hyperfine(UNITS, units) for _ in range(groups))
+        beside = ThreadPoolExecutor().submit(list, hyperfine) if groups > 1 else None
         for command, own in rows.items():
             shutil.rmtree("results", ignore_errors=True)
             own += (found := with_kernelsweep(command, {"trials": benchmark}))
@@ -106,7 +110,7 @@ def planted(kind: str, *other_releases: str) -> None:
                     if is_open
                     else found
                 )
-        theirs += [with_hyperfine(UNITS, units) for _ in range(groups)]
+        theirs += beside.result() if beside else hyperfine
     for command, own in rows.items():
         describe(command, own)
     if later:

@@ -9,6 +9,7 @@ So a group may stop at any round, or go on later, at no cost in error rate. Two 
 """
 
 import math
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,20 +19,23 @@ Floats = NDArray[np.float64]
 FEWEST_ROUNDS = 5
 LEAST_SPREAD = 0.01  # a few rounds can agree by chance, so Student's bound assumes this much noise
 _STUDENTS_SHARE = 0.1
-# The wealth is split evenly over each stake and each scale. A difference beyond its scale counts only
-# by its sign, so the first scale suits heavy tails, and the one near the noise suits normal noise.
-_STAKES = np.array([0.1, 0.3, 0.6, 0.95])[:, None, None]
-_DISTURBED = 0.15  # a sum of logarithms this far above the best so far halves such a stake
-_SCALES = np.array([1e-5, 0.004, 0.02, 0.1, 0.5])[:, None]
+# A difference beyond a bet's scale counts only by its sign, so the first scale suits heavy tails, and
+# the one near the noise suits normal noise. Each scale is played with each stake.
+_PLAIN = list(product([1e-5, 0.004, 0.02, 0.1, 0.5], [0.1, 0.3, 0.6, 0.95]))
+_CAUTIOUS = list(product([1e-5, 0.004, 0.012], [0.25, 0.5, 0.95]))  # these bet less on a slow round
+_SCALES, _STAKES = np.array(_PLAIN + _CAUTIOUS).T[:, :, None]
+_IS_CAUTIOUS = np.arange(len(_SCALES)) >= len(_PLAIN)
+_WEALTH = np.where(_IS_CAUTIOUS, 0.6 / len(_CAUTIOUS), 0.4 / len(_PLAIN))  # that each starts with
+_DISTURBED = 0.15  # a sum of logarithms this far above the best so far halves a cautious stake
 
 
 def stakes_for(slowness: Floats) -> Floats:
-    """Half of the wealth bets less on a round in which the two sides together were slow, as other work
-    then hides the difference. That sum says nothing of which side was ahead, so the game stays fair."""
+    """For each bet and round. If the two sides together were slow, other work hid their difference.
+
+    That sum says nothing of which side was ahead, so the game stays fair.
+    """
     excess = slowness - np.minimum.accumulate(slowness)
-    return np.concatenate(
-        [_STAKES * np.ones_like(excess), _STAKES / (1 + (excess / _DISTURBED) ** 2)]
-    )
+    return _STAKES / (1 + _IS_CAUTIOUS[:, None] * (excess / _DISTURBED) ** 2)
 
 
 def _needed_log_wealth(alpha: float) -> float:
@@ -43,7 +47,7 @@ def _log_wealth(differences: Floats, stakes: Floats, centre: float) -> float:
     outcomes = np.minimum(np.maximum((differences - centre) / _SCALES, -1), 1)
     each = np.log1p(stakes * outcomes).sum(axis=-1)
     most = each.max()
-    return float(most) + math.log(np.exp(each - most).sum() / each.size)
+    return float(most) + math.log(np.exp(each - most) @ _WEALTH)
 
 
 def _betting_bound(differences: Floats, stakes: Floats, alpha: float) -> float:

@@ -92,10 +92,10 @@ def _ratio(logarithm: float) -> float:
     return math.exp(logarithm if abs(logarithm) < 100 else logarithm * math.inf)
 
 
-def _stalled_mean(differences: np.ndarray) -> float:
-    """The mean, if outliers on one side pull it below the median. Three such suffice."""
+def _stalled_mean(differences: np.ndarray, stalls: int) -> float:
+    """The mean, if it lies as far below the median as this many outliers on one side would pull it."""
     mean, error = float(differences.mean()), float(differences.std()) / math.sqrt(len(differences))
-    return mean if median(differences) - mean > math.sqrt(3) * error else math.inf
+    return mean if median(differences) - mean > math.sqrt(stalls) * error else math.inf
 
 
 def _undecided(
@@ -133,7 +133,9 @@ def compare(question: Question, margin: float) -> Comparison:
     stakes = stakes_for(-slowness if parse_unit(metric.unit).is_rate else slowness)
     bounds = lower_bound(least, stakes, alpha), -lower_bound(-most, stakes, alpha)
     low, high = sorted(bounds)  # they cross if the differences are far from symmetric
-    low, high = min(low, shift, _stalled_mean(least)), max(high, shift, -_stalled_mean(-most))
+    stalls = 3 if low <= 0 <= high else 8  # it takes more to overturn a difference
+    low = min(low, shift, _stalled_mean(least, stalls))
+    high = max(high, shift, -_stalled_mean(-most, stalls))
     found = replace(found, ratio=_ratio(shift), low=_ratio(low), high=_ratio(high))
     if 1 - margin <= found.low and found.high <= 1 + margin:
         return replace(found, verdict="equivalent")
