@@ -176,8 +176,8 @@ def test_all_candidates_and_metrics_share_the_error_rate(named, others):
 
 
 def test_the_four_verdicts_and_which_way_is_better():
-    base = 1 + np.arange(10) / 7
-    jitter = 1 + np.linspace(-1e-3, 1e-3, 10)
+    base = 1 + np.arange(11) / 7
+    jitter = 1 + np.linspace(-1e-3, 1e-3, 11)
     assert judged(base, base * jitter * 1.014).verdict == "slower"
     assert judged(base, base * jitter * 1.014, metric=RATE).verdict == "faster"
     assert judged(base, base * jitter * 1.005).verdict == "equivalent"

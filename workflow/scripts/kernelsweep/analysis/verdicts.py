@@ -133,7 +133,8 @@ def compare(question: Question, margin: float) -> Comparison:
     stakes = stakes_for(-slowness if parse_unit(metric.unit).is_rate else slowness)
     bounds = lower_bound(least, stakes, alpha), -lower_bound(-most, stakes, alpha)
     low, high = sorted(bounds)  # they cross if the differences are far from symmetric
-    stalls = 3 if low <= 0 <= high else 8  # it takes more to overturn a difference
+    differs = not (low <= 0 <= high or math.log1p(-margin) <= low <= high <= math.log1p(margin))
+    stalls = 8 if differs else 3
     low = min(low, shift, _stalled_mean(least, stalls))
     high = max(high, shift, -_stalled_mean(-most, stalls))
     found = replace(found, ratio=_ratio(shift), low=_ratio(low), high=_ratio(high))
