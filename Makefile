@@ -10,6 +10,9 @@ VENV := .venv/.created-$(shell pwd | cksum | cut -d' ' -f1)
 SYNC = UV_PROJECT_ENVIRONMENT=.venv .venv/bin/uv sync --quiet --frozen --inexact --compile-bytecode \
 	--python .venv/bin/python
 
+# Or they would reach a measured program, and a change in them would measure it again.
+unexport ARGS CORES
+
 .PHONY: run test lint install install-dev
 
 run: install

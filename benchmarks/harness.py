@@ -2,18 +2,24 @@
 
 python benchmarks/harness.py sample     # time per sample of a command that does nothing
 python benchmarks/harness.py idle 1000  # a campaign of that many cells, with nothing to do
+python benchmarks/harness.py inputs     # tracing and checking `import numpy, pandas`. Needs strace
 python benchmarks/harness.py logs       # importing many small logs, and one large one
 python benchmarks/harness.py probe      # the OMPT tool, per region. Needs clang and libomp
 """
 
+import contextlib
 import json
 import os
 import resource
+import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -94,6 +100,41 @@ def idle(cells: int) -> None:
     print_largest_process()
 
 
+def inputs() -> None:
+    from kernelsweep.inputs.tracing import tracing
+
+    def median_s(*commands: Callable[[], object]) -> list[float]:
+        """Taken in turn."""
+        rounds = [[timeit.timeit(command, number=1) for command in commands] for _ in range(9)]
+        return [round(statistics.median(times), 2) for times in zip(*rounds, strict=True)]
+
+    program = [sys.executable, "-c", "import numpy, pandas"]
+    strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=%file", "-o", "/dev/null", *program]
+    with tracing() as tracer:
+        ways = (
+            partial(subprocess.run, way, check=True)
+            for way in (program, tracer.command(program), strace)
+        )
+        print("alone, under our tracer, and under strace:", median_s(*ways))
+
+    def run_in(folder: str, command: str) -> float:
+        Path(folder).mkdir(exist_ok=True)
+        with contextlib.chdir(folder):
+            return run({"b": {"suite": "command", "run": command, "budget": 0}})
+
+    with open("10GB", "wb") as large:
+        large.truncate(10**10)
+    runs = [
+        partial(run_in, "true", "true"),
+        partial(run_in, "python", shlex.join(program)),
+        partial(run_in, "large", "head -c1 ../10GB"),
+    ]
+    print(
+        "first run of `true`, of Python, and with a 10 GB input:", [round(one(), 1) for one in runs]
+    )
+    print("with nothing to do:", median_s(*runs))
+
+
 def print_largest_process() -> None:
     print(f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MiB")
 
@@ -139,5 +180,5 @@ def probe() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        kinds = {"sample": per_sample, "idle": idle, "logs": logs, "probe": probe}
+        kinds = {"sample": per_sample, "idle": idle, "inputs": inputs, "logs": logs, "probe": probe}
         kinds[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -45,7 +45,7 @@ def built():
 
     It is kept for other workers and later runs, under a key of all that it is made from.
     """
-    code, machine = Code(), probe({})
+    code, machine = Code(), probe()
     emulator = [(EMULATOR / name).read_text() for name in ("cuda.h", "cupy.py")]
     versions = (
         machine.versions,

@@ -258,6 +258,10 @@ def test_the_rounds_needed_are_about_right():
 def test_doubts():
     quiet = {"elapsed_s": [1] * 10, "other_cpu_s": [0.05] * 10, "gpu_clock_mhz": [1410] * 10}
     assert doubts([cell([1] * 10, conditions=Conditions(**quiet))], [], cpus=2) == []
+    rival = Conditions(**quiet | {"other_cpu_s": [0.5] * 10}, rival_cpu_s=5)
+    assert doubts([cell([1] * 10, conditions=rival)], [], cpus=64) == [
+        "other work kept 0.5 of the samples' own CPUs busy"
+    ]
     busy = {"other_cpu_s": [1.5] * 10, "gpu_clock_mhz": [1410, None, 1200], "gpu_throttled": True}
     cells = [cell([1] * 10, conditions=Conditions(**quiet | busy)), cell([2] * 10, is_control=True)]
     assert doubts(cells, compare_group(cells, 0.01, 1), cpus=2) == [

@@ -2,7 +2,7 @@ import pytest
 
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import ConfigError, load_configuration
-from kernelsweep.plan.groups import tool_queries
+from kernelsweep.plan.groups import find_sources
 from project import REPOSITORY
 
 
@@ -12,7 +12,7 @@ def load(tmp_path):
         path = tmp_path / "campaign.yaml"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         benchmarks = expand(load_configuration([path], overrides))
-        tool_queries(benchmarks)  # which looks for the sources
+        find_sources(benchmarks)
         return benchmarks
 
     return load

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import real_projects
 from project import REPOSITORY, benchmark, command, wait_until
 
 # Each group of tests has nodes of its own. They mostly wait, so the two run side by side.
@@ -106,6 +107,20 @@ def test_a_campaign_on_two_nodes(project):
     configure(project, platforms=platforms, benchmarks=benchmarks)
     outcome = project.run("report", expect=1)
     assert (outcome.measured, outcome.output.count("it has not been measured yet")) == ([], 4)
+
+
+@on_two_nodes
+def test_real_projects_run_again_exactly_when_they_should(project):
+    configure(project, benchmarks=real_projects.lay_out(project))
+    project.run(*SLURM)
+    assert (project.run(*SLURM).measured, submitted(project)) == ([], 0)
+    for name in real_projects.INPUTS:
+        real_projects.set_input(project, name, 22)
+    assert project.run(*SLURM).measured == sorted(real_projects.INPUTS)
+    assert set(real_projects.shown(project).values()) == {22}
+    real_projects.set_input(project, "static", 1)
+    assert project.run(*SLURM).measured == []
+    assert real_projects.shown(project)["static"] == 1
 
 
 def running_job(project):

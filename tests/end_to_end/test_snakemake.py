@@ -29,7 +29,7 @@ ALL_PARSED = ["Parsing built", "Parsing plain", *DERIVED]
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("finished") / "checkout")
-    project.environment["HERE"] = str(project.folder)
+    project.environment["HERE"] = str(project.folder.parent)
     project.configure(**CAMPAIGN)
     project.run()
     return project.folder
@@ -37,14 +37,14 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def done(finished, project):
-    project.environment["HERE"] = str(finished)
+    project.environment["HERE"] = str(finished.parent)
     return project.copy_of(finished)
 
 
 def jobs(outcome):
     """The titles of those that ran, without their counters."""
     lines = own_lines(outcome.output.partition("\n\n")[0])
-    return sorted(re.sub(r"^\[.*?\] | \(budgets.*", "", line) for line in lines)
+    return sorted(re.sub(r"^\[.*?\] |, as .*| \(budgets.*", "", line) for line in lines)
 
 
 def ran(outcome):
@@ -82,6 +82,7 @@ def test_everything_else_is_rebuilt_from_raw(done):
         if path.name != "raw":
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     assert ran(done.run()) == (0, [])
+    tables["cells"] = [cell | {"reused": "True"} for cell in tables["cells"]]
     assert tables == {name: done.table(name) for name in tables}
     assert len(list(done.folder.glob("results/receipts/*/*"))) == 2
 
@@ -134,10 +135,12 @@ def test_the_summary_and_a_dry_run_agree_with_a_real_run(done):
     ],
 )
 def test_forcing_runs_a_rule_and_what_follows_from_it(done, finished, options, expected):
-    builds = (finished / "built").read_text().count("\n")
+    builds = (finished.parent / "built").read_text().count("\n")
     outcome = done.run(*options)
     assert [re.sub("(?<=Building).*", "", job) for job in jobs(outcome)] == sorted(expected)
-    assert (finished / "built").read_text().count("\n") == builds + expected.count("Building")
+    assert (finished.parent / "built").read_text().count("\n") == builds + expected.count(
+        "Building"
+    )
     assert len(outcome.measured) == sum(job.startswith("Measuring") for job in expected)
     assert is_idle(done)
 
@@ -227,6 +230,12 @@ def test_a_build_that_ended_as_its_run_was_killed_holds_nothing_up(done, options
     assert {cell["rounds"] for cell in done.table("cells", benchmark="built")} == {"2"}
 
 
+def test_a_dry_run_says_why_and_a_run_says_what_it_reused(done):
+    assert "Reused 2 of 2 groups, measured 20" in done.run().output
+    done.environment["SIZE"] = "2"
+    assert "Measuring plain, as $SIZE changed" in done.run("-n").output
+
+
 def test_a_failed_gate_fails_every_run(done):
     done.configure(built=BUILT | {"budget": 60, "fail_on": "slower"})
     for expected in (["built"], []):
@@ -313,7 +322,7 @@ def test_as_modules_with_their_own_configurations_and_prefixes(project):
             output: "copy.csv"
             shell: "cp {{input[0]}} {{output}}"
         """)  # fmt: skip
-    project.environment["HERE"] = str(project.folder)
+    project.environment["HERE"] = str(project.folder.parent)
     second = {"benchmarks": {"c": command("true", control=True, matrix={"on": [True, 2.5]})}}
     project.write(
         "host.yaml", yaml.safe_dump({"first": {"benchmarks": {"b": BUILT}}, "second": second})

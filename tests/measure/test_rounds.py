@@ -1,7 +1,9 @@
 import os
 from collections import Counter
 
+from kernelsweep.backends.cpus import cpus_by_preference
 from kernelsweep.measure.rounds import measure_rounds
+from kernelsweep.measure.runner import Runner
 from kernelsweep.model.sample import Program
 
 
@@ -21,7 +23,11 @@ def measure(scripts, rounds, threads=1):
     environment = {"PATH": os.defpath}
     programs = {i: Program(["sh", "-c", s], environment, threads) for i, s in enumerate(scripts)}
     recorder = Recorder(rounds)
-    measure_rounds(programs, recorder, 1, 60)
+    measure_rounds(
+        {i: Runner(program, cpus_by_preference(), 60) for i, program in programs.items()},
+        recorder,
+        1,
+    )
     return recorder.samples
 
 

@@ -38,8 +38,8 @@ def test_the_closure_holds_what_python_imports():
             for file in line.split("|")
             if file.startswith(f"{ROOT}/")
         }
-        # It only words messages.
-        harmless = {"kernelsweep/wording.py"}
+        # They only word messages, and name folders.
+        harmless = {"kernelsweep/wording.py", "kernelsweep/layout.py"}
         missed = {name for name in loaded - harmless if not name.endswith("__init__.py")}
         assert missed <= code.closure(module), module
 

@@ -15,7 +15,6 @@ from kernelsweep.cluster.sites import Executor
 from kernelsweep.layout import RESULTS
 from kernelsweep.model.requests import MeasureRequest, Receipt
 from kernelsweep.plan.code import Code
-from kernelsweep.plan.groups import tool_queries
 from kernelsweep.plan.jobs import Planner
 from kernelsweep.records import load_record
 from project import command
@@ -112,7 +111,7 @@ def test_a_cluster_gets_its_builds_in_a_few_batches(here, builds, sizes):
     here.configure(b=command("true", build="echo {n}", matrix={"n": list(range(builds))}))
     configuration = load_configuration([DEFAULT_CONFIG], {})
     benchmarks = expand(configuration)
-    node = probe(tool_queries(benchmarks)), "platforms/node.json"
+    node = probe(), "platforms/node.json"
     plan = Planner(configuration, benchmarks, Code(), Executor.OTHER).plan(lambda *_: node)
     batches = [plan.keyed[job] for job in plan.pending if job.startswith("builds/")]
     assert [len(batch.builds) for batch in batches] == sizes

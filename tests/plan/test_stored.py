@@ -25,6 +25,10 @@ def work(folder):
     return [float(row["value"]) for row in folder.table("samples", metric="work", round="0")]
 
 
+def tables(folder):
+    return [[row | {"reused": None} for row in folder.table(name)] for name in TABLES]
+
+
 def test_a_copy_of_raw_and_the_configuration_gives_the_same_tables(direct, installed, tmp_path):
     direct.environment["CUDA_VISIBLE_DEVICES"] = ""
     direct.write("program.sh", "echo work: $1.00 ms")
@@ -37,7 +41,7 @@ def test_a_copy_of_raw_and_the_configuration_gives_the_same_tables(direct, insta
     copy.at_python_start("import os; os.cpu_count = lambda: 96")
     for options in (["report"], ["run", "report"]):
         assert copy.run(*options).measured == []
-        assert [copy.table(name) for name in TABLES] == [direct.table(name) for name in TABLES]
+        assert tables(copy) == tables(direct)
     assert copy.table("comparisons", metric="work", candidate="20")[0]["verdict"] == "slower"
     assert "matches no file" in copy.run("run", expect=1).output
 

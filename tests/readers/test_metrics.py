@@ -99,7 +99,7 @@ def test_a_median_is_the_median(times):
 def read(stdout, stderr="", check=None, **rule):
     process = Finished(0, False, 1.0, 0.5, 9, stdout, stderr)
     (run,) = read_sample(
-        Reading(rules=[MetricRule("x", **rule)], check=check), process, {"n": "1+1"}
+        Reading(rules=[MetricRule("x", **rule)], check=check), process, {"n": "1+1"}, {}
     )
     if run.failure:
         assert run.failure.cause is Cause.UNREADABLE

@@ -11,9 +11,7 @@ HEADER, ((_, SAMPLE), *_) = attempts.read_attempt(STORED)
 SMALL = replace(
     HEADER,
     cells=[],
-    machine=replace(
-        HEADER.machine, hardware=replace(HEADER.machine.hardware, cpu_features=""), tools={}
-    ),
+    machine=replace(HEADER.machine, hardware=replace(HEADER.machine.hardware, cpu_features="")),
 )
 
 

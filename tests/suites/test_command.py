@@ -39,7 +39,6 @@ def test_what_is_built_again_and_what_is_shared(direct, tmp_path):
             "src/prog {n}",
             sources=["Makefile", "src/*"],
             setup=f"export PATH={compiler.parent}:$PATH",
-            env={"SIZE": "{n}"},
             build="make LEVEL={level}",
             matrix={"level": [1, 2], "n": [1, 2]},
             compare="level",

@@ -14,9 +14,8 @@ from kernelsweep.layout import OUTCOME, RESULTS, request_of
 from kernelsweep.model.requests import BuildRequest
 from kernelsweep.model.results import Outcome
 from kernelsweep.plan.code import Code
-from kernelsweep.plan.groups import tool_queries
+from kernelsweep.plan.groups import find_sources
 from kernelsweep.plan.jobs import Planner
-from kernelsweep.plan.probes import Probes
 from kernelsweep.records import load_record, save_record
 from kernelsweep.stages import build, measure
 from kernelsweep.stages.derive import derive
@@ -26,8 +25,9 @@ def plan_in(config=DEFAULT_CONFIG, overrides=None, **options):
     """Of the campaign in the current folder, for this machine."""
     configuration = load_configuration([Path(config)], overrides or {})
     benchmarks = expand(configuration)
-    probes = Probes(RESULTS, tool_queries(benchmarks), False)
-    return Planner(configuration, benchmarks, Code(), **options).plan(probes.of)
+    find_sources(benchmarks)
+    planner = Planner(configuration, benchmarks, Code(), **options)
+    return planner.plan(planner.probes(uses_conda=False).of)
 
 
 def _build(job, request, kept_builds):
@@ -64,6 +64,8 @@ def run(options, kept_builds):
         plan = plan_in(config, dict(map(read_override, filter(None, [given.get("--config")]))))
         carry_out(plan, kept_builds)
         derive(plan, RESULTS, {})
-        printed = "".join(f"[] {plan.keyed[job].title}\n" for job in plan.pending)
+        printed = "".join(
+            f"[] {plan.keyed[job].title}, as {plan.keyed[job].reason}\n" for job in plan.pending
+        )
     outcome = load_record(Outcome, RESULTS / OUTCOME)
     return int(outcome.failed), printed + outcome.summary

@@ -17,6 +17,6 @@ rule measure:
     params:
         launch=MEASURE.launch,
     message:
-        "{params.launch.request.title}"
+        "{params.launch.request.title}, as {params.launch.request.reason}"
     shell:
         "exec 2>{log:q}; {params.launch} {resources.try_number}"

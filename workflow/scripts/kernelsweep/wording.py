@@ -2,7 +2,8 @@
 
 import difflib
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 _NEAR = 0.6  # difflib's own cutoff for a likely typing mistake
 
@@ -22,6 +23,16 @@ def disk_problem(error: OSError) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def reused(times: Sequence[str], groups: int) -> str:
+    """`times` says when each reused group was measured, in UTC, as ISO 8601 with or without its marks."""
+    if not times:
+        return ""
+    ends = dict.fromkeys(
+        f"{datetime.fromisoformat(time):%Y-%m-%d %H:%M}" for time in (min(times), max(times))
+    )
+    return f"Reused {len(times):,} of {count(groups, 'group')}, measured {' to '.join(ends)} UTC."
 
 
 def printable(text: str) -> str:

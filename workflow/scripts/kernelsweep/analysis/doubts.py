@@ -7,6 +7,7 @@ from kernelsweep.analysis.verdicts import Comparison
 from kernelsweep.model.results import CellResult
 
 BUSY_CPUS, BUSY_SHARE = 0.25, 0.05  # other work above both of these is worth a word
+RIVAL_CPUS = 0.15  # and so is this much on the CPUs that the samples are pinned to
 SHORTEST_S = 0.5  # the kernel counts CPU time in ticks of 10 ms
 CLOCK_SPREAD = 0.03
 WORK = "events"  # the metric that says how much a run did
@@ -41,6 +42,8 @@ def doubts(
         busy = sum(sum(cell.conditions.other_cpu_s) for cell in cells) / elapsed_s
         if busy > max(BUSY_CPUS, BUSY_SHARE * cpus):
             found.append(f"other work kept {busy:.1f} of {cpus} CPUs busy")
+        elif (rival := sum(cell.conditions.rival_cpu_s for cell in cells) / elapsed_s) > RIVAL_CPUS:
+            found.append(f"other work kept {rival:.1f} of the samples' own CPUs busy")
     clocks = [clock for cell in cells for clock in cell.conditions.gpu_clock_mhz if clock]
     if clocks and min(clocks) < (1 - CLOCK_SPREAD) * max(clocks):
         found.append(f"the GPU's clock moved between {min(clocks)} and {max(clocks)} MHz")

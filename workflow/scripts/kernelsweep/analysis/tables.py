@@ -33,7 +33,7 @@ COLUMNS = {
     "samples": SAMPLE_COLUMNS,
     "cells": (
         "status", "reason", "rounds", "check", "doubt", "cpu", "gpu", "versions", "host", "slurm_job",
-        "exclusive", "started", "commit", "script", "source",
+        "exclusive", "started", "measured", "reused", "unobserved", "commit", "compiler", "script", "source",
     ),
     "comparisons": (
         "compare", "metric", "baseline", "candidate", "ratio", "low", "high", "rounds", "paired",
@@ -90,8 +90,8 @@ def _timeline_rows(cell: CellResult) -> list[Row]:
 
 
 class _Aggregator:
-    def __init__(self, candidates: int) -> None:
-        self._candidates = candidates
+    def __init__(self, candidates: int, planned: str) -> None:
+        self._candidates, self._planned = candidates, planned
         self.rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
         self.samples = Samples()
         self.machines: list[MachineSummary] = []
@@ -208,7 +208,7 @@ class _Aggregator:
         return {
             **{
                 name: getattr(attempt, name, None)
-                for name in ("host", "slurm_job", "exclusive", "started")
+                for name in ("host", "slurm_job", "exclusive", "started", "measured", "unobserved")
             },
             **cell.hardware,
             "source": source or next(iter(cell.sources), None),
@@ -218,12 +218,19 @@ class _Aggregator:
             "check": cell.check,
             "commit": (cell.build and cell.build.commit) or (attempt and attempt.project_commit),
             "script": cell.script,
+            "reused": attempt and attempt.measured < self._planned,
+            "compiler": cell.build and cell.build.compiler,
         }
 
 
-def aggregate(parsed: Sequence[Parsed], command: str = "", as_stored: bool = False) -> Tables:
+def aggregate(
+    parsed: Sequence[Parsed], command: str = "", as_stored: bool = False, planned: str = ""
+) -> Tables:
+    """`planned` is when this run began."""
     results = [benchmark for part in parsed for benchmark in part.benchmarks]
-    aggregator = _Aggregator(max(1, sum(benchmark.about.candidates for benchmark in results)))
+    aggregator = _Aggregator(
+        max(1, sum(benchmark.about.candidates for benchmark in results)), planned
+    )
     benchmarks = list(map(aggregator.add, results))
     warnings = [warning for part in parsed for warning in part.warnings]
     axes = list(dict.fromkeys(axis for about, _ in benchmarks for axis in about.axes))

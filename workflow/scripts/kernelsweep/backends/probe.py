@@ -5,15 +5,15 @@ import importlib.metadata
 import os
 import platform
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 import llvmlite.binding as llvm
 import psutil
 import pynvml
 
-from kernelsweep.backends.tools import fingerprint
-from kernelsweep.model.machine import Gpu, Hardware, Machine, ToolQuery
+from kernelsweep.backends.cpus import cpus_by_preference
+from kernelsweep.inputs.variables import search_paths
+from kernelsweep.model.machine import Gpu, Hardware, Machine
 
 CPU_PACKAGES = ("numpy", "numba", "llvmlite")
 _COMPUTE_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR in cuda.h
@@ -77,7 +77,7 @@ def probe_hardware(with_gpu: bool = True) -> Hardware:
         cpu_features=llvm.get_host_cpu_features().flatten(),
         cpus=cpus,
         # A Slurm job is confined to what it asked for, but the next one may ask for the node.
-        usable_cpus=cpus if "SLURM_JOB_ID" in os.environ else len(os.sched_getaffinity(0)),
+        usable_cpus=cpus if "SLURM_JOB_ID" in os.environ else len(cpus_by_preference()),
         memory_bytes=psutil.virtual_memory().total,
         gpu=_gpu() if with_gpu else None,
         granted_gpus=int(
@@ -86,9 +86,8 @@ def probe_hardware(with_gpu: bool = True) -> Hardware:
     )
 
 
-def probe(queries: Mapping[str, ToolQuery]) -> Machine:
+def probe() -> Machine:
     hardware = probe_hardware()
     versions = {"python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in CPU_PACKAGES}
-    tools = {key: fingerprint(query) for key, query in queries.items()}
-    return Machine(hardware, versions, _cuda_versions() if hardware.gpu else {}, tools)
+    return Machine(hardware, versions, _cuda_versions() if hardware.gpu else {}, search_paths())

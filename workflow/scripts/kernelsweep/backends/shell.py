@@ -7,9 +7,11 @@ import string
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 
-CODE_FOLDER = str(Path(__file__).parents[2])
+from kernelsweep.inputs.tracing import tracing
+from kernelsweep.inputs.variables import MAKE_VARIABLES, inherited
+from kernelsweep.model.observed import Accesses
+
 SETUP_TIMEOUT_S = 600
 # Snakemake sets these to the whole machine, which a timed job reserves but may not use.
 THREAD_VARIABLES = (
@@ -21,7 +23,6 @@ THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
-_MAKE_VARIABLES = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES")  # from `make run`
 
 
 class SetupFailed(Exception):
@@ -34,26 +35,30 @@ def bash(script: str) -> list[str]:
 
 def users_environment() -> dict[str, str]:
     """This process's environment, without what the pipeline has put there."""
-    ours = (*THREAD_VARIABLES, *_MAKE_VARIABLES, "PYTHONPATH")
+    ours = (*THREAD_VARIABLES, *MAKE_VARIABLES, "PYTHONPATH")
     kept = {name: value for name, value in os.environ.items() if name not in ours}
-    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    if path := [entry for entry in entries if entry and entry != CODE_FOLDER]:
-        kept["PYTHONPATH"] = os.pathsep.join(path)
+    if path := inherited().get("PYTHONPATH"):
+        kept["PYTHONPATH"] = path
     return kept
 
 
 @functools.cache
-def _after(setup: str) -> dict[str, str]:
+def _after(setup: str) -> tuple[dict[str, str], Accesses]:
     """The set-up line runs once, so that no sample's time includes it."""
     if not setup:
-        return users_environment()
+        return users_environment(), Accesses()
     # Files and not pipes, which a daemon that the line starts would hold open.
-    with tempfile.NamedTemporaryFile() as saved, tempfile.TemporaryFile() as printed:
+    with (
+        tempfile.NamedTemporaryFile() as saved,
+        tempfile.TemporaryFile() as printed,
+        tracing() as tracer,
+    ):
         # Not under -e, which `module` and activation scripts are not written for.
         script = f'{setup}\n[ $? = 0 ] && env -0 >"$0"'
         try:
             subprocess.run(
-                ["bash", "-c", script, saved.name], env=users_environment(), timeout=SETUP_TIMEOUT_S,
+                tracer.command(["bash", "-c", script, saved.name], may_leave_daemons=True),
+                env=users_environment(), timeout=SETUP_TIMEOUT_S,
                 stdin=subprocess.DEVNULL, stdout=printed, stderr=printed,
             )  # fmt: skip
         except subprocess.TimeoutExpired:
@@ -63,16 +68,23 @@ def _after(setup: str) -> dict[str, str]:
             raise SetupFailed(
                 f"`setup` failed: {printed.read()[-400:].decode(errors='replace').strip()}"
             )
-    return dict(entry.split("=", 1) for entry in entries)
+        return dict(entry.split("=", 1) for entry in entries), tracer.trace()
 
 
-def environment_after(setup: str, variables: Mapping[str, str]) -> dict[str, str]:
-    """In a variable's value, $NAME stands for another variable and $$ for a dollar sign."""
-    environment = dict(_after(setup))
+forget_setups = _after.cache_clear
+
+
+def after_setup(setup: str, variables: Mapping[str, str]) -> tuple[dict[str, str], Accesses]:
+    """The environment, and what the set-up line touched.
+
+    In a variable's value, $NAME stands for another variable and $$ for a dollar sign.
+    """
+    found, trace = _after(setup)
+    environment = dict(found)
     environment.pop("BASH_ENV", None)  # which every sample's shell would read again
     for name, value in variables.items():
         template = string.Template(value)
         environment[name] = template.safe_substitute(
             {known: environment.get(known, "") for known in template.get_identifiers()}
         )
-    return environment
+    return environment, trace

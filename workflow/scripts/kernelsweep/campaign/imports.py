@@ -49,7 +49,7 @@ def find_files(patterns: list[str], results: Path) -> tuple[list[tuple[str, int,
 def resolve(name: str, settings: ImportSettings, results: Path = RESULTS) -> Import:
     reading = reading_of(settings.metrics, settings.check)
     for rule in reading.rules:
-        if not rule.pattern:
+        if rule.file or not rule.pattern:
             raise SettingError(
                 f"metrics.{rule.name}", "an import's metrics are patterns, or one reader's name."
             )

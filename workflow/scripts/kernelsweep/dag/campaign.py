@@ -20,10 +20,9 @@ from kernelsweep.dag import folder
 from kernelsweep.dag.folder import clear_errors
 from kernelsweep.dag.progress import Progress, cluster_cost
 from kernelsweep.dag.unpublished import Invocation, lift_job_rate_limit
-from kernelsweep.model.machine import ToolQuery
 from kernelsweep.model.requests import DerivedRequest, Request
 from kernelsweep.plan.code import Code
-from kernelsweep.plan.groups import tool_queries
+from kernelsweep.plan.groups import find_sources
 from kernelsweep.plan.jobs import Plan, Planner
 from kernelsweep.plan.probes import Probes, Unprobed, forget_probes
 from kernelsweep.plan.receipts import Forced
@@ -70,26 +69,28 @@ class Campaign:
                 may_write=self._writes,
                 may_measure=not invocation.makes_own_report,
             )
-            self._tools = self._tools_unless_stored(benchmarks)
+            self._as_stored = self._shows_what_is_stored(benchmarks)
             if self._writes:
-                folder.claim(self.results, measures=self._tools is not None)
+                folder.claim(self.results, measures=not self._as_stored)
                 self.code.copy_to(self.results)
                 atexit.register(self.progress.print_summary, self.results.absolute())
 
-    def _tools_unless_stored(self, benchmarks: list[Benchmark]) -> dict[str, ToolQuery] | None:
-        """None if only a report is wanted, and it is of results that cannot be measured here."""
+    def _shows_what_is_stored(self, benchmarks: list[Benchmark]) -> bool:
+        """If only a report is wanted, and it is of results that cannot be measured here."""
         invocation = self.invocation
         only_reports = invocation.targets == ["report"] or invocation.makes_own_report
-        if not (only_reports and invocation.executor is Executor.LOCAL):
-            return tool_queries(benchmarks)
+        may_show = only_reports and invocation.executor is Executor.LOCAL
+        if may_show and ran_on_a_cluster(self.results, benchmarks):
+            return True
         try:
-            return None if ran_on_a_cluster(self.results, benchmarks) else tool_queries(benchmarks)
+            find_sources(benchmarks)
         except config.ConfigError as error:
-            is_stored = any(attempts_of(self.results, benchmark.name) for benchmark in benchmarks)
+            is_stored = may_show and any(attempts_of(self.results, b.name) for b in benchmarks)
             if not is_stored or folder.home_mark(self.results).exists():  # a slip, and not a copy
                 raise
             print(f"Showing what is stored, as nothing can be measured: {error}", file=sys.stderr)
-            return None
+            return True
+        return False
 
     @functools.cached_property
     def probes(self) -> Probes:
@@ -97,10 +98,10 @@ class Campaign:
         is_local = invocation.executor is Executor.LOCAL
         if is_local or not invocation.limits_job_rate:
             lift_job_rate_limit(self.workflow)
-        probes = Probes(self.results, self._tools or {}, invocation.uses_conda)
+        probes = planner.probes(invocation.uses_conda)
         self.progress.requests.maps.append(probes.requests)
         with clear_errors():
-            for benchmark in planner.benchmarks if self._tools is not None else ():
+            for benchmark in () if self._as_stored else planner.benchmarks:
                 for site in (s for g in benchmark.groups for s in planner.sites(benchmark, g)):
                     probes.job_for(site, "cpu")
             if self._writes and probes.requests:  # only a probe can see a change in a local conda
@@ -115,7 +116,7 @@ class Campaign:
         """Raises Unprobed, and is then tried again once the probe has run."""
         planner, probed = self._planner, self.probes.of
         with clear_errors():
-            plan = plan_stored(planner) if self._tools is None else planner.plan(probed)
+            plan = plan_stored(planner) if self._as_stored else planner.plan(probed)
             if self._writes:
                 folder.prepare(plan, self.results)
             self._outdated = [] if self._writes else folder.outdated(plan, self.results)

@@ -14,14 +14,16 @@ from kernelsweep.cluster import slurm
 from kernelsweep.cluster.sites import Executor, on_try
 from kernelsweep.dag.folder import clear_errors
 from kernelsweep.model.failure import Cause, Failure
-from kernelsweep.model.requests import Request
+from kernelsweep.model.requests import MeasureRequest, Request
 from kernelsweep.model.results import Outcome
 from kernelsweep.plan.jobs import Plan
 from kernelsweep.plan.probes import Probes
+from kernelsweep.plan.reasons import NEW
 from kernelsweep.readers.text import output_end
 from kernelsweep.records import load_record
 from kernelsweep.stages.stamps import is_stamped
-from kernelsweep.wording import count, format_duration, printable
+from kernelsweep.store.attempts import time_of
+from kernelsweep.wording import count, format_duration, printable, reused
 
 
 def _end_of(file: str) -> str:
@@ -62,6 +64,8 @@ class Progress:
         if job not in self._waiting:
             return printable(title)
         left_s, total = sum(self._waiting.values()), len(self._plan.pending)
+        if self.requests[job].reason not in ("", NEW):
+            title += f", as {self.requests[job].reason}"
         if self._waiting.pop(job) and left_s >= 1 and self._executor is Executor.LOCAL:
             title += f" (budgets left: {format_duration(left_s)})"
         return printable(f"[{total - len(self._waiting)}/{total}] {title}")
@@ -88,7 +92,14 @@ class Progress:
     def print_summary(self, results: Path) -> None:
         """At exit, since Snakemake calls no hook in a module, or when there is nothing to do."""
         if self._has_salvaged or self._has_report(results):
-            click.echo(f"\n{load_record(Outcome, results / layout.OUTCOME).summary}")
+            groups = [
+                r
+                for r in self._plan.keyed.values()
+                if isinstance(r, MeasureRequest) and not r.is_a_profile
+            ]
+            line = reused([time_of(group.answer) for group in groups if group.answer], len(groups))
+            summary = load_record(Outcome, results / layout.OUTCOME).summary
+            click.echo("\n" + "\n".join(filter(None, (line, summary))))
 
     def report_despite_errors(self, logger: logging.Logger) -> None:
         """Snakemake makes no tables while a receipt is missing. We do, and they say why."""

@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import re
 import statistics
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import pynvml
@@ -21,6 +22,7 @@ class Load:
     load: float
     elapsed_s: float
     other_cpu_s: float
+    rival_cpu_s: float
 
 
 @dataclass
@@ -29,13 +31,14 @@ class GpuClock:
     gpu_throttled: bool | None = None
 
 
-def _busy_cpu_s() -> float:
-    """The busy time of all CPUs since boot, counting what a hypervisor took from them."""
+def _busy_s() -> dict[int, float]:
+    """Each CPU's busy time since boot, counting what a hypervisor took from it."""
+    found, ticks_per_s = {}, os.sysconf("SC_CLK_TCK")
     with open("/proc/stat") as stat:
-        user, nice, system, _idle, _iowait, irq, softirq, steal = map(
-            int, stat.readline().split()[1:9]
-        )
-    return (user + nice + system + irq + softirq + steal) / os.sysconf("SC_CLK_TCK")
+        for name, *ticks in (line.split() for line in stat if re.match(r"cpu\d", line)):
+            user, nice, system, _idle, _iowait, irq, softirq, steal = map(int, ticks[:8])
+            found[int(name[3:])] = (user + nice + system + irq + softirq + steal) / ticks_per_s
+    return found
 
 
 class LoadMeter:
@@ -45,14 +48,20 @@ class LoadMeter:
         self._last = self._totals()
 
     @staticmethod
-    def _totals() -> tuple[float, float]:
-        own = os.times()
-        return time.monotonic(), _busy_cpu_s() - sum(own[:4])
+    def _totals() -> tuple[float, float, dict[int, float]]:
+        return time.monotonic(), sum(os.times()[:4]), _busy_s()
 
-    def read(self) -> Load:
-        before, self._last = self._last, self._totals()
-        elapsed_s, other_cpu_s = (round(b - a, 6) for a, b in zip(before, self._last, strict=True))
-        return Load(round(os.getloadavg()[0], 2), elapsed_s, other_cpu_s)
+    def read(self, cpus: Collection[int]) -> Load:
+        """`cpus` are those of the sample."""
+        (then, own_before, before), self._last = self._last, self._totals()
+        now, own, busy = self._last
+        spent = {cpu: seconds - before.get(cpu, seconds) for cpu, seconds in busy.items()}
+        other_s, rival_s = (
+            sum(spent.get(cpu, 0) for cpu in some) - (own - own_before) for some in (spent, cpus)
+        )
+        return Load(
+            round(os.getloadavg()[0], 2), *(round(s, 6) for s in (now - then, other_s, rival_s))
+        )
 
 
 class ClockMeter:

@@ -62,7 +62,7 @@ class Mover:
 
     def __init__(self, programs: Iterable[Program]) -> None:
         self._moves = {
-            path: _copy_anew if program.is_a_copy else _read_anew
+            path: _copy_anew if program.origin else _read_anew
             for program in programs
             for path in program.executables
         }

@@ -1,12 +1,12 @@
-"""The CPUs and the environment that a sample runs with."""
+"""The environment that a sample runs with."""
 
 import os
 import random
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 
-from kernelsweep.backends.shell import CODE_FOLDER, THREAD_VARIABLES, users_environment
+from kernelsweep.backends.shell import THREAD_VARIABLES, users_environment
+from kernelsweep.inputs.variables import CODE_FOLDER
 
 # Settings of the libraries under test. They are not in the key, so they must not reach a sample.
 _TUNING_PREFIXES = ("NUMBA_", "NPY_", "OMP_", "GOMP_", "KMP_", "CUPY_ACCELERATORS", "CUDA_LAUNCH_")
@@ -29,24 +29,12 @@ def own_environment(untuned: bool = True) -> dict[str, str]:
 
 
 def sample_environment(
-    own: Mapping[str, str], threads: int, round_number: int, seed: int, chance: random.Random
+    own: Mapping[str, str], threads: int, round_number: int, seed: int
 ) -> dict[str, str]:
     # The environment's size moves the stack, and with it the timing (Mytkowicz et al., 2009).
     ours = {
         "KERNELSWEEP_ROUND": str(round_number),
         "KERNELSWEEP_SEED": str(seed),
-        "KERNELSWEEP_PADDING": "x" * chance.randrange(4096),
+        "KERNELSWEEP_PADDING": "x" * random.randrange(4096),
     }
     return {**dict.fromkeys(THREAD_VARIABLES, str(threads)), **own, **ours}
-
-
-def cpus_by_preference() -> list[int]:
-    """Whole cores before their second threads, and high numbers first: CPU 0 serves most interrupts."""
-    seen: dict[str, int] = {}
-    ranked = []
-    for cpu in sorted(os.sched_getaffinity(0), reverse=True):
-        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        core = siblings.read_text() if siblings.exists() else str(cpu)
-        seen[core] = seen.get(core, 0) + 1
-        ranked.append((seen[core], -cpu))
-    return [-negated for _, negated in sorted(ranked)]

@@ -32,4 +32,6 @@ def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Pro
         "--launch-count",
         str(MOST_LAUNCHES),
     ]
-    return replace(inner, command=[ncu, *flags, *inner.command], kept_bytes=OWN_OUTPUT_BYTES)
+    return replace(
+        inner, command=[ncu, *flags, *inner.command], kept_bytes=OWN_OUTPUT_BYTES, unprofiled=inner
+    )

@@ -6,24 +6,30 @@ import functools
 import os
 import resource
 import selectors
+import shutil
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
-from kernelsweep.model.sample import KEPT_BYTES, Finished
+from kernelsweep.measure.memory import MemoryMeter
+from kernelsweep.model.sample import KEPT_BYTES, LEFT_OUT, Finished
 
 _PR_SET_CHILD_SUBREAPER = 36
 # Linux counts a parent's memory in its child's peak, so a small shell forks the program and
 # exits. We adopt the orphan, which waits for its standard input to close, and start the clock.
-_LAUNCHER = 'exec 3<&0; { read -r _ <&3; exec 3<&-; exec "$@"; } & echo $!'
+# A shell's background job ignores SIGINT and SIGQUIT. Bash can undo that, and dash cannot.
+_LAUNCHER = 'exec 3<&0; { trap - INT QUIT; read -r _ <&3; exec 3<&-; exec "$@"; } & echo $!'
+_BASH = shutil.which("bash") or "bash"
 
 
-class _Stream:
+class Stream:
+    """Keeps both ends of a long output."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._kept = bytearray()
@@ -46,7 +52,7 @@ class _Stream:
             head = kept[: kept.rfind(b"\n", 0, self._limit) + 1]
             tail = kept[self._limit :].partition(b"\n")[2] or b"..." + kept[-4096:]
             missing = self._dropped + len(kept) - len(head) - len(tail)
-            kept = head + f"[kernelsweep left out about {missing} bytes here]\n".encode() + tail
+            kept = head + f"{LEFT_OUT.format(missing)}\n".encode() + tail
         return kept.decode(errors="surrogateescape")
 
 
@@ -74,7 +80,10 @@ class _Waiter:
 def _kill_leftovers(group: int, others: Collection[psutil.Process]) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(group, signal.SIGKILL)
-    # Daemons have left the group, but they are our children now.
+    _kill_children(others)  # daemons have left the group, but they are our children now
+
+
+def _kill_children(others: Collection[psutil.Process]) -> None:
     while children := [child for child in _children() if child not in others]:
         for child in children:
             with contextlib.suppress(psutil.NoSuchProcess, ChildProcessError):
@@ -107,6 +116,32 @@ def _watchdog() -> int:
     return write
 
 
+def _stop_ignoring_signals() -> None:
+    """A child would inherit that, as under nohup. It does not inherit a handler."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in (
+        signal.SIGINT,
+        signal.SIGQUIT,
+        signal.SIGHUP,
+        signal.SIGTERM,
+        signal.SIGUSR1,
+        signal.SIGUSR2,
+    ):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
+@contextlib.contextmanager
+def leaving_no_daemon() -> Iterator[None]:
+    """Those that a `setup` starts live until the block ends."""
+    _watchdog()
+    others = _children()
+    try:
+        yield
+    finally:
+        _kill_children(others)
+
+
 def run(
     command: Sequence[str],
     environment: Mapping[str, str],
@@ -116,10 +151,11 @@ def run(
     kept_bytes: int = KEPT_BYTES,
 ) -> Finished:
     watchdog = _watchdog()
+    _stop_ignoring_signals()
     others = _children()
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        ["/bin/sh", "-c", _LAUNCHER, "sh", *command],
+        [_BASH, "--posix", "--norc", "-c", _LAUNCHER, "sh", *command],
         bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe,
         env=environment, cwd=folder, start_new_session=True,
     ) as shell:  # fmt: skip
@@ -145,12 +181,13 @@ def _watch(
     if cpus:
         os.sched_setaffinity(pid, cpus)
     streams = {
-        shell.stdout.fileno(): _Stream(kept_bytes),
-        shell.stderr.fileno(): _Stream(KEPT_BYTES),
+        shell.stdout.fileno(): Stream(kept_bytes),
+        shell.stderr.fileno(): Stream(KEPT_BYTES),
     }
     with selectors.DefaultSelector() as selector, contextlib.closing(_Waiter(pid)) as waiter:
         for descriptor in (*streams, waiter.done):
             selector.register(descriptor, selectors.EVENT_READ)
+        memory = MemoryMeter({other.pid for other in others})
         start = time.perf_counter()
         shell.stdin.close()
         timed_out = False
@@ -161,7 +198,7 @@ def _watch(
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
                 continue
-            for key, _ in selector.select(left):
+            for key, _ in selector.select(left and min(left, memory.poll())):
                 if data := os.read(key.fd, 1 << 16):
                     streams[key.fd].add(data)
                     continue
@@ -172,5 +209,6 @@ def _watch(
     end, status, usage = waiter.result
     stdout, stderr = (stream.text() for stream in streams.values())
     cpu_s = usage.ru_utime + usage.ru_stime
+    peak_bytes = max(usage.ru_maxrss * 1024, memory.peak_bytes)
     code = os.waitstatus_to_exitcode(status)
-    return Finished(code, timed_out, end - start, cpu_s, usage.ru_maxrss * 1024, stdout, stderr)
+    return Finished(code, timed_out, end - start, cpu_s, peak_bytes, stdout, stderr)

@@ -1,10 +1,11 @@
 """The lines of a raw file, in formats 1 and 2. Only a field with a default may be missing from a file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kernelsweep.model.build import BuildFacts, Options
 from kernelsweep.model.machine import Machine
+from kernelsweep.model.observed import Observed, Variables
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.sample import Finished
 
@@ -64,6 +65,9 @@ class Header:
     python: str
     machine: Machine
     cells: list[StoredCell]
+    # For a user's program:
+    observed: list[Observed] = field(default_factory=list)  # by its builds, and by its runs
+    variables: Variables | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,5 +79,9 @@ class Sample(Finished):
     load: float
     elapsed_s: float  # since the sample before it ended
     other_cpu_s: float  # that other processes used meanwhile
+    rival_cpu_s: float = 0  # the part of that on the sample's own CPUs
+    files: dict[str, str] = field(
+        default_factory=dict
+    )  # that it wrote and a metric names, as typed there
     gpu_clock_mhz: int | None = None
     gpu_throttled: bool | None = None

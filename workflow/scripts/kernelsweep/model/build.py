@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from kernelsweep.model.machine import Target, ToolQuery
+from kernelsweep.model.machine import Target
 
 # Keyword arguments for a builder, a sampler or a launcher, whose signature gives their types.
 # They hold only what JSON can, and everything between passes them on unread.
@@ -18,7 +18,7 @@ class Build:
     builder: str  # the name of a module: a Builder, or with no backend a FolderBuilder
     backend: str | None
     options: Options = field(default_factory=dict)
-    tools: ToolQuery | None = None
+    is_observed: bool = False  # it runs the user's tools, and its facts have `observed`
     content: str | None = None  # a digest for the key in place of the options, if they hold paths
 
 
@@ -44,6 +44,7 @@ class BuildFacts:
     key: str | None = None
     skipped: str | None = None  # why the builder declined
     commit: str | None = None
+    compiler: str | None = None  # the user's, with its version
     code_sha256: str | None = None
     compile_s: float | None = None
     instructions: int | None = None

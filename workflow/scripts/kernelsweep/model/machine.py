@@ -25,25 +25,14 @@ class Hardware:
     granted_gpus: int  # by Slurm, whoever made them
 
 
-@dataclass(frozen=True, eq=False)  # hashed by identity: cells share theirs, which can be long
-class ToolQuery:
-    """Asks the probe to hash the programs, headers and libraries that a user's command names."""
-
-    setup: str
-    variables: dict[str, str]
-    words: list[str]  # of the command and its build files
-    is_build: bool
-    includes: list[str] = field(default_factory=list)  # headers that the sources include
-    entered: list[str] = field(default_factory=list)  # folders that the command changes into
-    folder: str | None = None  # where it runs, if that is the user's own folder
-
-
 @dataclass(frozen=True)
 class Machine:
     hardware: Hardware
     versions: dict[str, str]
     cuda_versions: dict[str, str]  # empty without a GPU, CuPy or NVRTC
-    tools: dict[str, dict[str, str]]  # for each query's digest, the hash of each program
+    search_paths: str = ""  # a digest of PATH and its like
+    # From a probe job: whether the inputs of stored attempts are unchanged there, by their digests.
+    unchanged: dict[str, bool] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

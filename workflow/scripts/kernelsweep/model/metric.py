@@ -29,6 +29,7 @@ class MetricRule:
     json: str | None = None
     reader: str | None = None
     metric: str | None = None  # the reader's name for it, if that differs
+    file: str | None = None  # that the run writes, to be read in place of its output
     unit: str | None = None
     better: str | None = None
     phase_of: str | None = None
@@ -43,6 +44,7 @@ class Reading:
     metrics: list[Metric] = field(default_factory=list)  # that a sampler returns
     rules: list[MetricRule] = field(default_factory=list)  # for a user's program
     reader: str | None = None  # all of whose metrics are taken, in place of rules
+    file: str | None = None  # that this reader reads, in place of the output
     check: str | None = None  # a pattern, in which {axis} stands for the cell's value
     headline: str | None = None  # by default, the first metric
     profiler: str | None = None  # the reader of a profile, whose runs are kernel launches

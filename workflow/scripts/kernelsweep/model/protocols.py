@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from kernelsweep.model.attempt import PlannedCell
 from kernelsweep.model.build import Artefact, Facts
-from kernelsweep.model.machine import Hardware, Target, ToolQuery
+from kernelsweep.model.machine import Hardware, Target
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.recipe import Axis, Cell, Recipe
 from kernelsweep.model.run import Lines, Run
@@ -25,8 +25,8 @@ class Suite(Protocol):
     def recipe(self, cell: Cell, hardware: Hardware) -> Recipe:
         """Raises Unavailable to skip the cell."""
 
-    def tools(self, cell: Cell) -> list[ToolQuery]:
-        """What the probe must look up before the cell's recipe can be given a key."""
+    def find_sources(self, cell: Cell) -> None:
+        """Raises SettingError if the user's files for the cell are not there."""
 
     def needs_gpu(self, cell: Cell) -> bool: ...
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelsweep.model.build import Build, Options
-from kernelsweep.model.machine import ToolQuery
 
 AxisValue = str | int
 Cell = dict[str, AxisValue]  # a value for each axis
@@ -29,7 +28,7 @@ class Recipe:
 
     sampler: str | None  # the name of a module that is a Sampler
     options: Options
-    backend: str | None  # None for a user's program
+    backend: str | None  # None for a user's program, whose inputs are then observed
     builds: Mapping[str, Build] = field(default_factory=dict)  # by role; "kernel" is the timed one
     threads: int | None = 1  # per rank; None if unknown
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -37,13 +36,8 @@ class Recipe:
     pinned: bool = True
     gpus: int = 0  # that a user's program asks for
     memory_bytes: int = 0  # that its data takes, if known
-    tools: ToolQuery | None = None
     launcher: str = "kernelsweep.measure.builtin"  # the name of a module that is a Launcher
     regions: "Recipe | None" = None  # a run apart from the timed ones, for its parallel regions
-
-    @property
-    def queries(self) -> list[ToolQuery]:
-        return [query for query in (self.tools, *(b.tools for b in self.builds.values())) if query]
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Literal
 
 from kernelsweep.model.attempt import Goal, PlannedCell
 from kernelsweep.model.build import PlannedBuild
-from kernelsweep.model.machine import ToolQuery
 from kernelsweep.model.metric import ImportRules, Reading
+from kernelsweep.model.observed import Observed, Variables
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.results import BenchmarkInfo, MachineSummary
 
@@ -34,6 +34,7 @@ class Resources:
 @dataclass(frozen=True, kw_only=True)
 class Request:
     title: str
+    reason: str = ""  # why it runs, if that is known
     inputs: list[str] = field(default_factory=list)  # the outputs of other jobs
     code: str = ""  # the copy of the package that it runs
     environment: Literal["cpu", "cuda"] = "cpu"  # the file in workflow/envs/
@@ -43,7 +44,7 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class ProbeRequest(Request):
-    tools: dict[str, ToolQuery]
+    observed: dict[str, Observed]  # the inputs of stored attempts, by their digests
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +55,13 @@ class BuildRequest(Request):
 @dataclass(frozen=True, kw_only=True)
 class MeasureRequest(Request):
     benchmark: str
+    is_a_profile: bool
     suite: str
     key: str
     machine_key: str  # of the machine that it was planned for
     probe: str | None  # where that machine's description is kept
     cells: list[PlannedCell]
-    tools: dict[str, ToolQuery]
+    variables: Variables | None  # if it measures a user's program
     builds: dict[str, PlannedBuild]  # by key
     uses_gpu: bool
     exclusive: bool | None
@@ -153,4 +155,5 @@ class ReportRequest(DerivedRequest):
 
     parsed: list[str]
     command: str  # that runs this campaign
+    planned: str = ""  # ISO 8601: attempts that are older were reused
     as_stored: bool  # the attempts were not checked against today's sources and machine

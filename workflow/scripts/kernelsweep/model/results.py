@@ -18,6 +18,7 @@ class Conditions:
     load: list[float] = field(default_factory=list)
     elapsed_s: list[float] = field(default_factory=list)
     other_cpu_s: list[float] = field(default_factory=list)
+    rival_cpu_s: float = 0  # of that, on the cell's own CPUs, in all rounds together
     gpu_clock_mhz: list[int | None] = field(default_factory=list)  # empty without a GPU
     gpu_throttled: bool = False  # in any round
 
@@ -89,6 +90,9 @@ class AttemptSummary:
     slurm_job: str | None
     exclusive: bool | None
     project_commit: str | None
+    measured: str  # when its last sample started
+    observed: list[str] = field(default_factory=list)  # the digest of each record of its inputs
+    unobserved: str | None = None  # why its inputs are not all known, so that it is not reused
 
     @property
     def source(self) -> str:

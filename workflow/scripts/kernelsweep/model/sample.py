@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernelsweep.model.observed import Accesses
+
 KEPT_BYTES = 512 * 1024  # from each end of an output stream
+LEFT_OUT = "[kernelsweep left out about {} bytes here]"  # the line between those ends
 # One instance of a region: its address, fork and join, then each thread's start and end, in ns.
 RegionInstance = list[str | int]
 
@@ -18,8 +21,16 @@ class Program:
     folder: Path | None = None
     pinned: bool = True
     kept_bytes: int = KEPT_BYTES  # of its standard output
-    executables: Sequence[Path] = ()  # the user's, which are moved in memory between rounds
-    is_a_copy: bool = False  # whether those files are ours to replace
+    # For a user's program:
+    executables: Sequence[Path] = ()  # which are moved in memory between rounds
+    origin: Path | None = None  # if set, the folder is made a copy of this one before each sample
+    inputs: Mapping[str, str] = field(default_factory=dict)  # each path, by its name in that copy
+    files: Mapping[str, str] = field(default_factory=dict)  # to keep, by how a metric names them
+    prepare: Sequence[str] = ()
+    cleanup: Sequence[str] = ()
+    warmup: int = 0
+    setup: Accesses | None = None  # what `setup` touched; None if nothing is observed
+    unprofiled: "Program | None" = None  # what is traced, if the command wraps it in a profiler
 
 
 @dataclass(frozen=True)

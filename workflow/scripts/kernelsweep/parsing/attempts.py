@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ from kernelsweep.model.requests import MeasureRequest
 from kernelsweep.model.results import AttemptSummary, CellResult, GroupResult
 from kernelsweep.readers.attempt import AttemptReader
 from kernelsweep.records import load_if_whole, save_record
-from kernelsweep.store.attempts import Damaged, attempts_of, keys_of, read_attempt
+from kernelsweep.store.attempts import Damaged, attempts_of, read_attempt
 
 _HasAxes = TypeVar("_HasAxes", CellResult, StoredCell)
 
@@ -44,18 +45,10 @@ class Attempts:
     def __init__(self, results: Path, parser_key: str, may_write: bool = True) -> None:
         self._results, self._parser_key, self._may_write = results, parser_key, may_write
         self.stored = functools.cache(self._stored)
-        self._latest = functools.cache(self._latest_by_keys)
+        self._last: tuple[str, Reading, _Cached] | None = None  # the planner asks twice in a row
 
     def _stored(self, benchmark: str) -> list[str]:
         return attempts_of(self._results, benchmark)
-
-    def _latest_by_keys(self, benchmark: str) -> dict[tuple[str, str], str]:
-        oldest_first = sorted(self.stored(benchmark), key=os.path.basename)
-        return {keys: attempt for attempt in oldest_first for keys in keys_of(attempt)}
-
-    def latest(self, request: MeasureRequest) -> str | None:
-        """Only this one counts, whole or damaged, with those that it continues."""
-        return self._latest(request.benchmark).get((request.key, request.machine_key))
 
     def _stamp(self, reading: Reading, files: Iterable[str]) -> str:
         try:
@@ -70,6 +63,11 @@ class Attempts:
         return cached
 
     def _parsed(self, attempt: str, reading: Reading) -> _Cached:
+        if not (self._last and self._last[:2] == (attempt, reading)):
+            self._last = attempt, reading, self._load(attempt, reading)
+        return self._last[2]
+
+    def _load(self, attempt: str, reading: Reading) -> _Cached:
         path = f"{self._results}/{attempt}"
         cached = load_if_whole(_Cached, f"{self._results}/{CACHE}/{attempt}.json")
         known = cached.group.attempt if cached else None
@@ -78,13 +76,22 @@ class Attempts:
             return cached
         header, samples = read_attempt(Path(path))
         reader, rounds_in = AttemptReader(header, reading), Counter[str]()
+        measured = header.started
         for file, sample in samples:
+            measured = datetime.fromtimestamp(sample.time, UTC).isoformat(timespec="milliseconds")
             rounds_in[str(file)] += sample.round == reader.rounds
             reader.add(sample)
         rounds_in[path] += 0  # it has no samples if no cell could start
         where = (header.host, header.slurm_job, header.exclusive, header.project_commit)
         summary = AttemptSummary(
-            dict(rounds_in), reader.spent_s, header.goal, header.started, *where
+            dict(rounds_in),
+            reader.spent_s,
+            header.goal,
+            header.started,
+            *where,
+            measured,
+            observed=list(map(digest, header.observed)),
+            unobserved=next((one.doubt for one in header.observed if one.doubt), None),
         )
         group = GroupResult(reader.cells(), describe(header.machine), summary)
         return self._keep(attempt, _Cached(self._stamp(reading, rounds_in), group))
@@ -92,21 +99,21 @@ class Attempts:
     def parse(self, attempt: str, reading: Reading) -> GroupResult:
         return self._parsed(attempt, reading).group
 
-    def is_good(self, attempt: str, request: MeasureRequest) -> bool:
-        """Whether it is whole, no cell has failed, and it has the rounds that the request asks for."""
+    def shortfall(self, attempt: str, request: MeasureRequest) -> str | None:
+        """None if it is whole, no cell has failed, and it has the rounds that the request asks for."""
         try:
             cached = self._parsed(attempt, request.reading)
         except Damaged:  # the parse job names it
-            return False
+            return "its raw file is damaged"
         cells, stored, goal = cached.group.cells, cached.group.attempt, request.goal
         assert stored
         if any(cell.failure for cell in cells):
-            return False
+            return "a cell has failed"
         if (stored.goal and covers(stored.goal, goal)) or all(cell.skipped for cell in cells):
-            return True
+            return None
         if cached.enough_for != (asked := digest(goal, [cell.axes for cell in request.cells])):
             ordered = list(filter(None, map(by_axes(cells), (c.axes for c in request.cells))))
             if not has_enough(ordered, sum(stored.rounds_in.values()), stored.spent_s, goal):
-                return False
+                return "it needs more rounds"
             self._keep(attempt, replace(cached, enough_for=asked))
-        return True
+        return None

@@ -3,9 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 
-from kernelsweep.backends.artefact import is_intact
 from kernelsweep.cluster.sites import Site
 from kernelsweep.files import digest
 from kernelsweep.layout import BUILDS
@@ -13,6 +11,7 @@ from kernelsweep.model.build import PlannedBuild
 from kernelsweep.model.requests import BuildRequest, MeasureRequest, Request
 from kernelsweep.plan.numbering import Numbering
 from kernelsweep.plan.probes import Environment
+from kernelsweep.plan.reuse import Reuse
 from kernelsweep.wording import count
 
 MOST_BATCHES = 4  # per site
@@ -43,19 +42,19 @@ class BuildJobs:
     """Builds are made only for groups that will be measured. Those that exist are in the DAG too."""
 
     def __init__(
-        self, results: Path, measuring: Iterable[tuple[MeasureRequest, Site]], again: bool
+        self, reuse: Reuse, measuring: Iterable[tuple[MeasureRequest, Site]], again: bool
     ) -> None:
         self.requests: dict[str, Request] = {}
         self.pending: list[str] = []
         self.folder_of: dict[str, str] = {}  # by the build's key
         self.job_of: dict[str, str] = {}
-        numbering, seen = Numbering(results), set[str]()
+        numbering, seen = Numbering(reuse.results), set[str]()
         missing = defaultdict[tuple[Site, Environment], dict[str, PlannedBuild]](dict)
         for request, site in sorted(measuring, key=lambda pair: pair[0].answer is not None):
             for key in [key for key in request.builds if key not in seen]:
                 seen.add(key)
                 folder, is_needed = numbering.last(f"{BUILDS}/{key}"), request.answer is None
-                if is_needed and (again or not (folder and is_intact(results / folder))):
+                if is_needed and (again or not (folder and reuse.is_current(folder))):
                     self.folder_of[key] = numbering.following(f"{BUILDS}/{key}")
                     missing[site, request.environment][key] = request.builds[key]
                 elif folder:

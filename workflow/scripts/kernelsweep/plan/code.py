@@ -17,7 +17,7 @@ PACKAGE = "kernelsweep"
 ROOT = Path(__file__).parent.parent
 # A timed job calls these only to name its result and to know when to stop.
 _OUTSIDE_KEYS = re.compile(
-    f"{PACKAGE}/(analysis/|readers/|layout|wording|model/(requests|results))"
+    f"{PACKAGE}/(analysis/|readers/|layout|wording|units|model/(requests|results))"
 )
 _SUFFIXES = (".py", ".c", ".cu", ".h", ".json", ".gz", ".html", ".css", ".js")
 

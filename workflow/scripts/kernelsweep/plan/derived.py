@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ def derived_requests(
         parsed=list(parsed),
         command=command,
         as_stored=as_stored,
+        planned=datetime.now(UTC).isoformat(timespec="milliseconds"),
     )
     inputs, outputs = [*parsed, *tables.outputs], [REPORT, SUMMARY, OUTCOME]
     report = replace(tables, title="Rendering the report", inputs=inputs, outputs=outputs)

@@ -1,6 +1,5 @@
 """Decide what each group would run on the probed machine, and give it its key."""
 
-import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -15,8 +14,9 @@ from kernelsweep.files import digest
 from kernelsweep.model.attempt import Goal, PlannedCell
 from kernelsweep.model.build import Build, PlannedBuild
 from kernelsweep.model.failure import Unavailable
-from kernelsweep.model.machine import Hardware, Machine, ToolQuery
+from kernelsweep.model.machine import Hardware, Machine
 from kernelsweep.model.metric import Metric, Reading
+from kernelsweep.model.observed import Variables
 from kernelsweep.model.recipe import Cell, Recipe
 from kernelsweep.model.requests import MeasureRequest, ProfileSource, Source, WantedGroup
 from kernelsweep.model.results import BenchmarkInfo
@@ -38,19 +38,22 @@ NO_CUPY = "CuPy or NVRTC is not installed; install the extra cuda12 or cuda13"
 _FROM_THE_RECIPE = (
     "launcher", "sampler", "options", "backend", "threads", "ranks", "pinned", "gpus", "environment",
 )  # fmt: skip
-_query_key = functools.cache(digest)
 _Recipes = list[tuple[Cell, Recipe]]
 
 
-def tool_queries(benchmarks: Iterable[Benchmark]) -> dict[str, ToolQuery]:
-    """By their digests. This is the first step that needs the user's sources."""
-    queries: list[ToolQuery] = []
+def find_sources(benchmarks: Iterable[Benchmark]) -> None:
+    """This is the first step that needs the user's files."""
     for benchmark in benchmarks:
         with errors_under(f"benchmarks.{benchmark.name}"):
-            queries += (
-                q for c in itertools.chain(*benchmark.groups) for q in benchmark.suite.tools(c)
-            )
-    return {_query_key(query): query for query in queries}
+            for cell in itertools.chain(*benchmark.groups):
+                benchmark.suite.find_sources(cell)
+
+
+def readings_of(benchmarks: Iterable[Benchmark]) -> Iterator[tuple[str, Reading]]:
+    """Each name that a user's program is stored under, with how its attempts are read."""
+    for benchmark in (one for one in benchmarks if not one.reading.metrics):
+        yield benchmark.name, benchmark.reading
+        yield from ((f"{benchmark.name} ({kind})", how) for kind, how in PROFILE_READINGS.items())
 
 
 def recipe_on(benchmark: Benchmark, cell: Cell, hardware: Hardware) -> Recipe:
@@ -86,12 +89,13 @@ class GroupPlanner:
     _probed: Prober
     _receipts: Receipts
     _candidates: int  # of the whole campaign
+    _variables: Variables
     _builds: dict[str, PlannedBuild] = field(default_factory=dict)
 
-    def _build_key(self, build: Build, machine: Machine, is_control: bool) -> str:
+    def _build_key(self, build: Build, machine: Machine, around: object, is_control: bool) -> str:
         target = target_for(build.backend, machine.hardware) if build.backend else None
-        processor = processor_key(machine.hardware) if build.tools else None
-        compiler: object = build.tools and (machine.tools[_query_key(build.tools)], processor)
+        processor = processor_key(machine.hardware) if build.is_observed else None
+        compiler: object = processor and (around, processor)
         if target:
             cuda = machine.cuda_versions if build.backend == "cuda" else None
             compiler = (target, machine.versions, cuda, machine.hardware.architecture)
@@ -103,7 +107,12 @@ class GroupPlanner:
         return key
 
     def _cell(
-        self, cell: Cell, recipe: Recipe, machine: Machine, copies: Cell | None = None
+        self,
+        cell: Cell,
+        recipe: Recipe,
+        machine: Machine,
+        around: object,
+        copies: Cell | None = None,
     ) -> PlannedCell:
         """`copies` is the baseline, if this is its control."""
         modules = [recipe.launcher, recipe.sampler, recipe.options.get("profiled_launcher")]
@@ -114,7 +123,7 @@ class GroupPlanner:
             **{name: getattr(recipe, name) for name in _FROM_THE_RECIPE},
             axes=cell,
             builds={
-                role: self._build_key(build, machine, bool(copies) and role == "kernel")
+                role: self._build_key(build, machine, around, bool(copies) and role == "kernel")
                 for role, build in recipe.builds.items()
             },
             control_of=copies,
@@ -127,9 +136,16 @@ class GroupPlanner:
         backends = {recipe.backend for _, recipe in recipes}
         environment: Environment = "cuda" if "cuda" in backends else "cpu"
         machine, probe = self._probed(site, environment)
-        cells = [self._cell(cell, recipe, machine) for cell, recipe in recipes]
-        cells += [self._cell(control, recipes[0][1], machine, cells[0].axes)] if control else []
-        tools = {_query_key(query): query for _, recipe in recipes for query in recipe.queries}
+        variables = None if recipes[0][1].sampler else self._variables
+        around = variables and (
+            variables.digest,
+            site.setup,
+            machine.search_paths,
+        )  # a user's program
+        cells = [self._cell(cell, recipe, machine, around) for cell, recipe in recipes]
+        cells += (
+            [self._cell(control, recipes[0][1], machine, around, cells[0].axes)] if control else []
+        )
         uses_gpu = bool(backends & {"cuda", None})  # a user's program may, without saying so
         name = f"{benchmark.name} ({kind})" if kind else benchmark.name
         goal = _ONE_ROUND if kind else benchmark.goal(self._candidates)
@@ -144,13 +160,14 @@ class GroupPlanner:
             setup=site.setup,
             resources=site.resources(seconds, memory_bytes, cpus, max(c.gpus for c in cells), True),
             benchmark=name,
+            is_a_profile=bool(kind),
             suite=settings.suite,
             # Rounds are shuffled, so choosing another baseline needs no new measurement.
-            key=digest(name, sorted(map(digest, cells)), site.exclusive is False),
-            machine_key=machine_key(machine, uses_gpu, tools),
+            key=digest(name, sorted(map(digest, cells)), site.exclusive is False, around),
+            machine_key=machine_key(machine, uses_gpu, bool(variables)),
             probe=probe,
             cells=cells,
-            tools=tools,
+            variables=variables,
             builds={key: self._builds[key] for cell in cells for key in cell.builds.values()},
             uses_gpu=uses_gpu,
             exclusive=site.exclusive,
@@ -158,7 +175,7 @@ class GroupPlanner:
             timeout_s=settings.timeout,
             reading=PROFILE_READINGS[kind] if kind else benchmark.reading,
         )
-        return self._receipts.ask(request, site, benchmark.remeasure)
+        return self._receipts.ask(request, site, machine, benchmark.remeasure)
 
     def _profiles(self, recipes: _Recipes, site: Site) -> Iterator[ProfileSource]:
         on_gpu = [(c, r) for c, r in recipes if r.backend in ("cuda", None)]

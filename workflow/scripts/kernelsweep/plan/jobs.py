@@ -1,20 +1,23 @@
 """The plan: a request for every job of the campaign."""
 
+import functools
 import subprocess
 from dataclasses import dataclass, field, replace
 
 from kernelsweep.campaign.cells import Benchmark
 from kernelsweep.campaign.config import Configuration, errors_under
 from kernelsweep.cluster.sites import Executor, Site, sites_of
+from kernelsweep.inputs.variables import fingerprint
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.requests import DerivedRequest, Receipt, Request
 from kernelsweep.parsing.attempts import Attempts
 from kernelsweep.plan.builds import BuildJobs
 from kernelsweep.plan.code import Code
 from kernelsweep.plan.derived import derived_requests, parse_request
-from kernelsweep.plan.groups import GroupPlanner
-from kernelsweep.plan.probes import Prober
+from kernelsweep.plan.groups import GroupPlanner, readings_of
+from kernelsweep.plan.probes import Prober, Probes
 from kernelsweep.plan.receipts import Forced, Receipts
+from kernelsweep.plan.reuse import Reuse
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,24 @@ class Planner:
     def sites(self, benchmark: Benchmark, group: list[Cell]) -> list[Site]:
         return sites_of(benchmark, group, self.configuration.platforms, self.executor)
 
+    @functools.cached_property
+    def reuse(self) -> Reuse:
+        results = self.configuration.workspace.results
+        return Reuse(results, Attempts(results, self.code.parser_key, self.may_write))
+
+    def probes(self, uses_conda: bool) -> Probes:
+        stored = functools.partial(self.reuse.for_a_probe, readings_of(self.benchmarks))
+        return Probes(self.reuse.results, stored, uses_conda)
+
     def plan(self, probed: Prober) -> Plan:
         results, imports = self.configuration.workspace.results, self.configuration.imports
         has_platforms = bool(self.configuration.platforms) and self.executor is not Executor.LOCAL
-        attempts = Attempts(results, self.code.parser_key, self.may_write)
-        receipts, parsing = Receipts(results, attempts, self.forced, self.may_measure), []
+        attempts, variables = self.reuse.attempts, fingerprint()
+        receipts, parsing = Receipts(self.reuse, self.forced, self.may_measure), []
         candidates = sum(benchmark.candidates(has_platforms) for benchmark in self.benchmarks)
         for benchmark in self.benchmarks:
             about = benchmark.describe(has_platforms)
-            planner = GroupPlanner(benchmark, self.code, probed, receipts, candidates)
+            planner = GroupPlanner(benchmark, self.code, probed, receipts, candidates, variables)
             with errors_under(f"benchmarks.{about.name}"):
                 placed = [(g, site) for g in benchmark.groups for site in self.sites(benchmark, g)]
                 groups = [planner.plan(group, about, site) for group, site in placed]
@@ -63,7 +75,7 @@ class Planner:
             earlier = [attempt for attempt in attempts.stored(about.name) if attempt not in shown]
             parsing.append(parse_request(benchmark, about, groups, earlier, results))
 
-        builds = BuildJobs(results, receipts.requests.values(), self.forced.builds)
+        builds = BuildJobs(self.reuse, receipts.requests.values(), self.forced.builds)
         pending = [job for job, (request, _) in receipts.requests.items() if not request.answer]
         keyed, commit = builds.requests, _project_commit() if pending else None
         for job, (request, _) in receipts.requests.items():

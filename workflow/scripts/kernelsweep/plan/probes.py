@@ -12,7 +12,8 @@ from kernelsweep.backends.probe import probe
 from kernelsweep.cluster.sites import Site
 from kernelsweep.files import digest
 from kernelsweep.layout import OUTDATED, PLATFORMS, slug
-from kernelsweep.model.machine import Gpu, Machine, ToolQuery
+from kernelsweep.model.machine import Gpu, Machine
+from kernelsweep.model.observed import Observed
 from kernelsweep.model.requests import ProbeRequest
 from kernelsweep.records import load_if_whole, load_record
 
@@ -27,29 +28,33 @@ class Unprobed(Exception):
 
 
 class Probes:
-    def __init__(self, results: Path, tools: dict[str, ToolQuery], uses_conda: bool) -> None:
-        self._results, self._tools, self._uses_conda = results, tools, uses_conda
+    def __init__(
+        self, results: Path, stored: Callable[[], tuple[dict[str, Observed], str]], uses_conda: bool
+    ) -> None:
+        """`stored` gives the inputs that a probe checks, and a digest of those that differ from here."""
+        self._results, self._stored, self._uses_conda = results, functools.cache(stored), uses_conda
         self.requests: dict[str, ProbeRequest] = {}
         self.job_for = functools.cache(self._job_for)
         self.of = functools.cache(self._of)
 
     @functools.cached_property
     def _here(self) -> Machine:
-        return probe(self._tools)
+        return probe()
 
     def _job_for(self, site: Site, environment: Environment) -> str | None:
         """None if jobs there see what this process sees."""
         if not (site.platform or self._uses_conda):
             return None
         # The software that this machine can see is in the name, so a change brings a new probe.
-        seen = (self._here.versions, self._here.tools, sys.executable, self._uses_conda)
+        (observed, differing), here = self._stored(), self._here
+        seen = (here.versions, here.search_paths, differing, sys.executable, self._uses_conda)
         job = f"{PLATFORMS}/{slug(site.name or 'default')}-{digest(repr(site), environment, seen)}.json"
         self.requests[job] = ProbeRequest(
             title=f"Probing {site.name or 'the hardware'}{' with a GPU' * site.gpu}",
             environment=environment,
             setup=site.setup,
             resources=site.resources(PROBE_S),
-            tools=self._tools,
+            observed=observed,
         )
         return job
 

@@ -18,6 +18,7 @@ def _conditions(samples: list[Sample]) -> Conditions:
         [sample.load for sample in samples],
         [sample.elapsed_s for sample in samples],
         [sample.other_cpu_s for sample in samples],
+        sum(sample.rival_cpu_s for sample in samples),
         clocks if any(clocks) else [],
         any(sample.gpu_throttled for sample in samples),
     )
@@ -59,7 +60,7 @@ class _CellReader:
         for axes, tally in self._tallies.items():
             tally.add(by_axes[axes])
             self.failure = self.failure or tally.failure
-        self._samples.append(replace(sample, stdout="", stderr=""))
+        self._samples.append(replace(sample, stdout="", stderr="", files={}))
 
     def result(self) -> CellResult:
         if self.failure or self.skipped:
@@ -88,7 +89,10 @@ class AttemptReader:
             reader.add([Run(failure=failure)], sample)
             return False
         if not reader.failure:
-            reader.add(read_sample(self._reading, sample, cell.control_of or cell.axes), sample)
+            reader.add(
+                read_sample(self._reading, sample, cell.control_of or cell.axes, sample.files),
+                sample,
+            )
         return not (reader.skipped or (reader.failure and cell.sampler))
 
     def cells(self) -> list[CellResult]:

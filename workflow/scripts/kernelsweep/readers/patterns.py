@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from kernelsweep.model.run import Value
 from kernelsweep.readers.medians import median_run
 from kernelsweep.readers.quantities import quantity
 from kernelsweep.readers.registry import reader_named
-from kernelsweep.readers.text import numbered, plain
+from kernelsweep.readers.text import TOO_LONG, gap_in, numbered, plain
 from kernelsweep.units import direction
 from kernelsweep.wording import nearest
 
@@ -58,6 +58,8 @@ def _json_values(rule: MetricRule, text: str) -> Iterator[tuple[Printed, Value]]
 
 def read_with(reader: str, text: str) -> dict[Printed, list[list[Value]]]:
     """The values of each run, for each benchmark in the output."""
+    if gap_in(text):
+        raise Unreadable(TOO_LONG)
     try:
         runs = list(reader_named(reader).read(numbered(text)))
     except (LookupError, TypeError, ValueError, AttributeError):  # JSON of another shape
@@ -108,13 +110,24 @@ def declared_value(rule: MetricRule, values: list[Value]) -> Value:
     )
 
 
+def _is_at_an_end(rule: MetricRule, found: Mapping[Printed, list[Value]], gap: int) -> bool:
+    """Whether nothing that was left out at this line could have changed the value."""
+    if list(found) != [()] or rule.reader:
+        return False
+    return {"first": found[()][0].line < gap, "last": found[()][-1].line > gap}.get(
+        rule.take or "last", False
+    )
+
+
 def apply_rule(rule: MetricRule, streams: Sequence[str]) -> dict[Printed, Value]:
     """The rule's value for each benchmark, from the first of the output streams in which it matches."""
     find: Any = matches_in if rule.pattern else _json_values if rule.json else _reader_values
     for stream in streams:
-        found = defaultdict(list)
-        for axes, value in find(rule, plain(stream)):
+        found, text = defaultdict(list), plain(stream)
+        for axes, value in find(rule, text):
             found[axes].append(value)
+        if (gap := gap_in(text)) and not _is_at_an_end(rule, found, gap):
+            raise Unreadable(f"{rule.name}: {TOO_LONG}")
         if found:
             return {axes: declared_value(rule, values) for axes, values in found.items()}
     what = f"the pattern '{rule.pattern}'" if rule.pattern else f"the JSON path {rule.json}"

@@ -3,6 +3,7 @@
 import math
 import re
 import signal
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kernelsweep.model.failure import Cause, Failure, Unreadable
@@ -55,17 +56,28 @@ def _of_a_rule(
     return {(): [value.declared(name=name) for name, value in named]}
 
 
-def _own_values(reading: Reading, streams: tuple[str, str]) -> list[dict[Printed, list[Value]]]:
+def _own_values(
+    reading: Reading, streams: Sequence[str], files: Mapping[str, str]
+) -> list[dict[Printed, list[Value]]]:
     """For each rule, or for the one reader: its values for each benchmark in the output."""
+
+    def texts(file: str | None) -> Sequence[str]:
+        if file and file not in files:
+            raise Unreadable(f"the run did not write {file}")
+        return [files[file]] if file else streams
+
     if not reading.reader:
-        found = {rule.name: apply_rule(rule, streams) for rule in reading.rules}
+        found = {rule.name: apply_rule(rule, texts(rule.file)) for rule in reading.rules}
         return [_of_a_rule(own, found) for own in found.values()]
-    if not (runs := read_with(reading.reader, streams[0]) or read_with(reading.reader, streams[1])):
-        raise Unreadable(f"nothing matches the format {reading.reader}")
-    return [{axes: median_run(repeats) for axes, repeats in runs.items()}]
+    for text in texts(reading.file):
+        if runs := read_with(reading.reader, text):
+            return [{axes: median_run(repeats) for axes, repeats in runs.items()}]
+    raise Unreadable(f"nothing matches the format {reading.reader}")
 
 
-def _read_command(reading: Reading, process: Finished, cell: Cell) -> list[Run]:
+def _read_command(
+    reading: Reading, process: Finished, cell: Cell, files: Mapping[str, str]
+) -> list[Run]:
     streams = (process.stdout, process.stderr)
     check = "its exit status"
     if pattern := reading.check:
@@ -75,7 +87,7 @@ def _read_command(reading: Reading, process: Finished, cell: Cell) -> list[Run]:
             detail = f"nothing matches the check '{pattern}'; {_ending(process)}"
             return [Run(failure=Failure.wrong_answer(detail))]
         check = f"the pattern '{reading.check}'"
-    found, runs = _own_values(reading, streams), []
+    found, runs = _own_values(reading, streams, files), []
     for own in (own for own in found if len(own) > 1 and () in own):
         own[(("name", "(no name)"),)] = own.pop(())
     for axes in dict.fromkeys(axes for own in found for axes in own if axes) or [()]:
@@ -113,7 +125,9 @@ def _headline_first(run: Run, reading: Reading) -> Run:
     return replace(run, values=values)
 
 
-def read_sample(reading: Reading, process: Finished, cell: Cell) -> list[Run]:
+def read_sample(
+    reading: Reading, process: Finished, cell: Cell, files: Mapping[str, str]
+) -> list[Run]:
     """A run for each benchmark that a process printed, with its headline first, or one that says why not."""
     try:
         if reading.profiler:
@@ -122,7 +136,7 @@ def read_sample(reading: Reading, process: Finished, cell: Cell) -> list[Run]:
         if reading.metrics:
             runs = [read_timings(process.stdout, reading.metrics)]
         else:
-            runs = _read_command(reading, process, cell)
+            runs = _read_command(reading, process, cell, files)
         if runs[0].skipped or runs[0].failure:
             return runs
         values = [value for run in runs for value in run.values]

@@ -3,14 +3,24 @@
 import re
 
 from kernelsweep.model.run import Lines
+from kernelsweep.model.sample import LEFT_OUT
 
 CUT = "\0"  # marks a last line that has no line end
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|\(B)")
 _SHOWN_CHARACTERS = 400
+_GAP = re.compile(r"\d+".join(map(re.escape, LEFT_OUT.split("{}"))))
+TOO_LONG = "the output is over 1 MiB, and the part that was not kept could count. Print less, as through grep"
 
 
 def plain(text: str) -> str:
-    return _ESCAPES.sub("", text).replace("\r\n", "\n")
+    return (
+        _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    )  # as a terminal shows it
+
+
+def gap_in(text: str) -> int | None:
+    """The line at which the middle of a long output was left out."""
+    return text.count("\n", 0, gap.start()) + 1 if (gap := _GAP.search(text)) else None
 
 
 def numbered(text: str) -> Lines:

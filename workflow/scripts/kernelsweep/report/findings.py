@@ -66,6 +66,9 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
             for text in losses.scaling_sentences(view) or losses.region_sentences(view)
         ]
         found += [Finding(text, "results") for text in _doubts(view)]
+    for doubt in () if as_stored else view.cells["unobserved"].dropna().unique():
+        text = f"This will be measured again by every run, since {doubt}. List what it reads under `inputs`."
+        found.append(Finding(text, "results"))
     skipped = Counter(view.cells.loc[view.cells["status"] == "skipped", "reason"])
     found += [
         Finding(f"{count(n, 'cell')} skipped: {why.rstrip('.')}.", "skipped")

@@ -17,7 +17,7 @@ from kernelsweep.layout import FIGURES, REPORT, slug
 from kernelsweep.report import losses, tables
 from kernelsweep.report.figures import history, metrics, phases, regions, style, verdicts
 from kernelsweep.report.findings import Finding, Found
-from kernelsweep.report.summary import totals
+from kernelsweep.report.summary import totals, what_was_reused
 from kernelsweep.report.view import View
 
 FIRST_ROWS = 100  # of a table are in the HTML; the script shows the rest on demand
@@ -90,7 +90,7 @@ def write_report(everything: Tables, found: Found, results: Path) -> None:
         failed=tables.without_result(views, "failed"),
         skipped=tables.without_result(views, "skipped"),
         hardware=tables.table("hardware", machines, list(machines)),
-        totals=totals(everything),
+        totals=f"{totals(everything)} {what_was_reused(everything)}",
         warnings=everything.warnings,
         confidence=f"{1 - ERROR_RATE:.0%}",
         first_rows=FIRST_ROWS,

@@ -8,7 +8,7 @@ from kernelsweep.files import atomic
 from kernelsweep.layout import REPORT, SUMMARY
 from kernelsweep.report.findings import Found
 from kernelsweep.report.view import hardware_name
-from kernelsweep.wording import printable
+from kernelsweep.wording import printable, reused
 
 MAX_LISTED = 10
 
@@ -27,6 +27,11 @@ def totals(tables: Tables) -> str:
         )
         + "."
     )
+
+
+def what_was_reused(tables: Tables) -> str:
+    groups = tables.frames["cells"].dropna(subset="measured").drop_duplicates("source")
+    return reused(list(groups.loc[groups["reused"].astype(bool), "measured"]), len(groups))
 
 
 def terminal_summary(
@@ -60,5 +65,6 @@ def write_markdown(tables: Tables, found: Found, failures: list[str], results: P
     lines += [f"> {_escaped(text)}\n" for text in _some(tables.warnings) + _some(failures)]
     machines = "; ".join(dict.fromkeys(hardware_name(vars(m)) for m in tables.machines))
     lines.append(totals(tables) + (f" Measured on {_escaped(machines)}." if machines else ""))
+    lines += filter(None, [what_was_reused(tables)])
     with atomic(results / SUMMARY) as file:
         file.write(("\n".join(lines) + "\n").encode(errors="replace"))

@@ -196,11 +196,13 @@ def provenance(view: View) -> Table:
     columns = [
         "CPU and GPU",
         "versions",
+        "compiler",
         "commit",
         "host",
         "slurm_job",
         "exclusive",
-        "started",
+        "measured",
+        "reused",
         "script",
         "source",
     ]

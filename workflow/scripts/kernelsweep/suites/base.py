@@ -4,7 +4,6 @@ import functools
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from kernelsweep.model.machine import ToolQuery
 from kernelsweep.model.recipe import Cell, Workspace
 from kernelsweep.suites.settings import BenchmarkSettings
 
@@ -13,7 +12,7 @@ class BaseSuite:
     """A subclass completes the Suite protocol with `axes`, `reading` and `recipe`.
 
     It is made once for each benchmark, also where there are no sources and no compiler, so only
-    `recipe` and `tools` may look at the user's files.
+    `recipe` and `find_sources` may look at the user's files.
     """
 
     schema: type[BenchmarkSettings] = BenchmarkSettings  # the keys that its benchmarks may have
@@ -21,8 +20,8 @@ class BaseSuite:
     def __init__(self, settings: Any, workspace: Workspace) -> None:
         self.settings, self.workspace = settings, workspace
 
-    def tools(self, cell: Cell) -> list[ToolQuery]:
-        return []
+    def find_sources(self, cell: Cell) -> None:
+        pass
 
     def needs_gpu(self, cell: Cell) -> bool:
         return cell.get("backend") == "cuda"

@@ -20,6 +20,7 @@ class MetricSettings(Section):
     json_path: Annotated[str | None, Field(alias="json")] = None
     reader: Annotated[str | None, BeforeValidator(lower_case)] = None
     metric: str | None = None
+    file: str | None = None
     unit: str | None = None
     better: Annotated[Literal["lower", "higher", "neither"] | None, BeforeValidator(lower_case)] = (
         None
@@ -87,6 +88,8 @@ def reading_of(metrics: Metrics, check: str | None = None) -> Reading:
     if check:
         compiled(check, "check")
     if ALL_OF_READER in metrics:
-        return Reading(reader=metrics[ALL_OF_READER].reader, check=check)
+        return Reading(
+            reader=metrics[ALL_OF_READER].reader, file=metrics[ALL_OF_READER].file, check=check
+        )
     rules = [MetricRule(name, **how.model_dump(by_alias=True)) for name, how in metrics.items()]
     return Reading(rules=rules, check=check)

@@ -1,9 +1,11 @@
 """Read commits without touching the user's work tree or index."""
 
+import contextlib
 import os
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 
@@ -42,36 +44,84 @@ def commit_of(folder: Path, revision: str) -> str:
     )
 
 
-def files_in(folder: Path, commit: str) -> dict[str, str]:
-    """The blob of each file under the folder. Submodules are left out."""
-    entries = (entry.split("\t", 1) for entry in _names(git(folder, "ls-tree", "-r", "-z", commit)))
-    return {name: about.split()[2] for about, name in entries if about.split()[1] == "blob"}
+def _entries(folder: Path, commit: str) -> Iterator[tuple[str, str, str]]:
+    """The name, the kind and the object of each file or submodule under the folder."""
+    for entry in _names(git(folder, "ls-tree", "-r", "-z", commit)):
+        about, name = entry.split("\t", 1)
+        yield name, about.split()[1], about.split()[2]
+
+
+def _submodules(folder: Path, commit: str) -> Iterator[tuple[str, str]]:
+    """Each with the commit that its parent records. One that was never checked out is left out."""
+    for name, kind, recorded in _entries(folder, commit):
+        if kind == "commit" and (folder / name / ".git").exists():
+            yield name, recorded
+
+
+def files_in(folder: Path, commit: str) -> list[str]:
+    """Those under the folder, and in its submodules."""
+    names = [name for name, kind, _ in _entries(folder, commit) if kind == "blob"]
+    for name, recorded in _submodules(folder, commit):
+        try:
+            names += (f"{name}/{inner}" for inner in files_in(folder / name, recorded))
+        except GitError:
+            raise GitError(
+                f"the submodule {name} lacks commit {recorded[:12]}; fetch it there"
+            ) from None
+    return names
 
 
 def tracked_files(folder: Path) -> list[str]:
-    return _names(git(folder, "ls-files", "-z"))
-
-
-def contents(folder: Path, blobs: Iterable[str]) -> bytes:
-    """The blobs' contents joined together, each after an empty line."""
-    return git(
-        folder, "cat-file", "--batch=", stdin="".join(f"{blob}\n" for blob in blobs).encode()
+    names = _names(git(folder, "ls-files", "-z"))
+    inner = (
+        name
+        for name in names
+        if (folder / name / ".git").exists() and not (folder / name).is_symlink()
     )
+    return names + [f"{name}/{file}" for name in inner for file in tracked_files(folder / name)]
 
 
-def export(folder: Path, commit: str, names: Iterable[str], destination: Path) -> None:
-    tree = git(folder, "rev-parse", f"{commit}:./").decode().strip()
-    repository = git(folder, "rev-parse", "--absolute-git-dir").decode().strip()
-    private = (
-        "--git-dir",
-        repository,
-        "--work-tree",
-        str(destination.resolve()),
-        "-c",
-        "core.splitIndex=false",
+def _line(folder: Path, *arguments: str) -> str:
+    return os.fsdecode(git(folder, *arguments)).removesuffix("\n")
+
+
+def export(folder: Path, commit: str, names: Collection[str], destination: Path) -> None:
+    own = set(names)
+    for module, recorded in _submodules(folder, commit):
+        inner = {name for name in own if name.startswith(f"{module}/")}
+        export(
+            folder / module,
+            recorded,
+            [n.removeprefix(f"{module}/") for n in inner],
+            destination / module,
+        )
+        own -= inner
+    prefix, repository = (
+        _line(folder, "rev-parse", asked) for asked in ("--show-prefix", "--absolute-git-dir")
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        index = f"{scratch}/index"
-        git(destination, *private, "read-tree", "--no-sparse-checkout", tree, index=index)
-        listed = b"".join(os.fsencode(name) + b"\0" for name in names)
-        git(destination, *private, "checkout-index", "--stdin", "-z", stdin=listed, index=index)
+    destination.mkdir(parents=True, exist_ok=True)
+    # From the top, since attributes there can say how files are checked out, as Git LFS does.
+    with tempfile.TemporaryDirectory(dir=destination.parent.resolve()) as scratch:
+        top, index = Path(scratch, "top"), f"{scratch}/index"
+        (top / prefix).mkdir(parents=True)
+        private = ("--git-dir", repository, "--work-tree", str(top), "-c", "core.splitIndex=false")
+        git(top, *private, "read-tree", "--no-sparse-checkout", commit, index=index)
+        listed = b"".join(os.fsencode(prefix + name) + b"\0" for name in own)
+        git(top, *private, "checkout-index", "--stdin", "-z", stdin=listed, index=index)
+        shutil.copytree(
+            top / prefix, destination, symlinks=True, copy_function=os.rename, dirs_exist_ok=True
+        )
+
+
+@contextlib.contextmanager
+def history_in(tree: Path, folder: Path, commit: str | None) -> Iterator[None]:
+    """Lend the copy a .git that borrows the user's objects, for a build that runs `git describe`."""
+    common = os.path.abspath(folder / _line(folder, "rev-parse", "--git-common-dir"))
+    git(tree, "clone", "--quiet", "--bare", "--shared", "--template=", common, ".git")
+    try:
+        git(tree, "config", "core.bare", "false")
+        git(tree, "update-ref", "--no-deref", "HEAD", commit or commit_of(folder, "HEAD"))
+        git(tree, "read-tree", "HEAD")
+        yield
+    finally:
+        shutil.rmtree(tree / ".git", ignore_errors=True)

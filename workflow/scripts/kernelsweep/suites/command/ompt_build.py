@@ -1,13 +1,17 @@
 """Build the OMPT tool, and find the runtime that calls it."""
 
+import functools
 import glob
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from kernelsweep.backends.shell import SetupFailed, environment_after
+from kernelsweep.backends.shell import SetupFailed, after_setup
+from kernelsweep.inputs.tracing import merged
 from kernelsweep.model.build import Facts
+from kernelsweep.model.observed import Accesses
+from kernelsweep.suites.command.observed_build import observed_build
 
 SOURCE = Path(__file__).with_name("ompt_tool.c")
 TOOL = "libkernelsweep_ompt.so"
@@ -35,7 +39,7 @@ def _runtime(environment: dict[str, str]) -> str | None:
 
 def build_in(folder: Path, setup: str, variables: dict[str, str]) -> Facts:
     try:
-        environment = environment_after(setup, variables)
+        environment, before = after_setup(setup, variables)
     except SetupFailed as error:
         sys.exit(str(error))
     compiler = next(
@@ -62,6 +66,11 @@ def build_in(folder: Path, setup: str, variables: dict[str, str]) -> Facts:
         "-ldl",
         "-lpthread",
     ]
-    if subprocess.call(command, env=environment):
+    run = functools.partial(subprocess.call, env=environment)
+    if not (
+        facts := observed_build(
+            folder, command, run, environment, merged([before, Accesses([runtime])])
+        )
+    ):
         sys.exit(1)
-    return {"runtime": runtime}
+    return {**facts, "runtime": runtime}

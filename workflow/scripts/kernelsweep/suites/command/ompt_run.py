@@ -34,7 +34,13 @@ def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Pro
     tool, runtime = (builds["tool"] / TOOL).resolve(), read_facts(builds["tool"])["runtime"]
     arguments = [str(tool), runtime, str(scratch.parent.resolve()), *inner.command]
     command = [*isolation.own_module(__name__), *arguments]
-    return replace(inner, command=command, environment=environment, kept_bytes=OWN_OUTPUT_BYTES)
+    return replace(
+        inner,
+        command=command,
+        environment=environment,
+        kept_bytes=OWN_OUTPUT_BYTES,
+        unprofiled=inner,
+    )
 
 
 @functools.cache

@@ -3,22 +3,18 @@
 import fnmatch
 import glob
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelsweep.backends.tools import INCLUDE, content_hash, words_in
+from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.model.recipe import Workspace
 from kernelsweep.suites.command import git
+from kernelsweep.suites.command.build import LINK
 from kernelsweep.suites.settings import SettingError
 
 WORK_TREE = "worktree"  # as a `rev`: the files as they are now, committed or not
 _LEFT_OUT = {".git", ".snakemake", ".venv", "__pycache__"}
-_BUILD_FILE = re.compile(
-    r"(?i)(^|/)((gnu)?makefile[^/]*|cmakelists\.txt|meson\.build|configure)$|\.(mk|cmake|sh)$"
-)
-_C_FILE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|cuh|F|F90)$")
 
 
 @dataclass(frozen=True)
@@ -26,8 +22,6 @@ class Tree:
     files: dict[str, list[str]]  # by name in the copy: the path and its hash
     commit: str | None
     committed: list[str]  # the names that come from the commit
-    build_words: set[str]  # what its build files name
-    includes: set[str]
 
 
 def _matches(name: Sequence[str], pattern: Sequence[str]) -> bool:
@@ -62,7 +56,7 @@ def _on_disk(folder: Path, pattern: str, workspace: Workspace) -> Iterator[str]:
             yield os.path.normpath(path)
 
 
-def _laid_out(folder: Path, paths: set[str]) -> dict[str, list[str]]:
+def _laid_out(folder: Path, paths: set[str], results: Path) -> dict[str, list[str]]:
     """Files outside the folder lie in the copy as they do under their own common folder."""
     outside = {path for path in paths if os.path.relpath(path, folder).startswith("../")}
     common = (
@@ -77,7 +71,7 @@ def _laid_out(folder: Path, paths: set[str]) -> dict[str, list[str]]:
             raise SettingError(
                 "sources", f"{files[name][0]} and {path} would both be copied to {name}."
             )
-        files[name] = [path, content_hash(Path(path))]
+        files[name] = [path, content_hash(path, results)]
     return files
 
 
@@ -85,7 +79,7 @@ def find_tree(
     folder: Path, patterns: Sequence[str], revision: str | None, workspace: Workspace
 ) -> Tree:
     commit = git.commit_of(folder, revision) if revision not in (None, WORK_TREE) else None
-    blobs = git.files_in(folder, commit) if commit else {}
+    blobs = git.files_in(folder, commit) if commit else []
     tracked = (
         {os.path.normpath(folder / name) for name in git.tracked_files(folder)}
         if revision
@@ -104,17 +98,25 @@ def find_tree(
         committed |= in_commit
         # A driver that is not in git serves every commit; a tracked file never leaks into one.
         paths |= on_disk - tracked if commit else on_disk
-    files = _laid_out(folder, paths)
+    links = {}
+    for path in sorted(tracked) if not (patterns or commit) else ():
+        if os.path.islink(path) and os.path.isdir(path):  # as a commit has it
+            links[os.path.relpath(path, folder)] = [os.readlink(path), LINK]
+    files = _laid_out(folder, paths, workspace.results) | links
     if commit and not (files or committed):
         raise SettingError("sources", f"nothing matches in {revision}.")
+    return Tree(files, commit, sorted(committed))
 
-    def text_of(kind: re.Pattern[str]) -> str:
-        parts = [Path(path).read_bytes() for name, (path, _) in files.items() if kind.search(name)]
-        if commit:
-            parts.append(
-                git.contents(folder, (blobs[name] for name in committed if kind.search(name)))
-            )
-        return b"\n".join(parts).decode(errors="replace")
 
-    includes = set(INCLUDE.findall(text_of(_C_FILE)))
-    return Tree(files, commit, sorted(committed), words_in(text_of(_BUILD_FILE)), includes)
+def find_inputs(
+    folder: Path, patterns: Sequence[str], workspace: Workspace
+) -> dict[str, list[str]]:
+    """By its path from the folder: each file's own path, and its hash."""
+    found: dict[str, list[str]] = {}
+    for pattern in patterns:
+        if not (paths := sorted(_on_disk(folder, pattern, workspace))):
+            raise SettingError("inputs", f"{pattern!r} matches no file in {folder.resolve()}.")
+        found |= {
+            os.path.relpath(p, folder): [p, content_hash(p, workspace.results)] for p in paths
+        }
+    return found

@@ -1,27 +1,25 @@
 """The `command` suite: its settings, and the recipe that they give each cell."""
 
-import contextlib
 import functools
 import glob
-import itertools
 import os
 import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ByteSize, Field
 
-from kernelsweep.backends.tools import BUILD_VARIABLES, words_in
+from kernelsweep.backends.shell import THREAD_VARIABLES
 from kernelsweep.files import digest
 from kernelsweep.model.build import Build
 from kernelsweep.model.failure import Unavailable
-from kernelsweep.model.machine import Hardware, ToolQuery
+from kernelsweep.model.machine import Hardware
 from kernelsweep.model.recipe import Axis, Cell, Recipe, Workspace
 from kernelsweep.suites.base import BaseSuite
 from kernelsweep.suites.command import git
-from kernelsweep.suites.command.sources import Tree, find_tree
+from kernelsweep.suites.command.build import LINK
+from kernelsweep.suites.command.sources import Tree, find_inputs, find_tree
 from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
 from kernelsweep.suites.metric_settings import Metrics, reading_of
 from kernelsweep.suites.settings import (
@@ -32,6 +30,7 @@ from kernelsweep.suites.settings import (
     blank_as_mapping,
 )
 
+_PACKAGE = "kernelsweep.suites.command"
 # A path and plain words. Starting a shell for them would add a millisecond to every time.
 _NO_SHELL = re.compile(r"[\w.{}-]*/([\w./+-]|\{\w+\})+( ([\w@%+=:,./-]|\{\w+\})+)*\s*")
 
@@ -40,10 +39,14 @@ class CommandSettings(BenchmarkSettings):
     matrix: Annotated[dict[str, Values], BeforeValidator(blank_as_mapping)] = {}
     folder: str = "."
     sources: Values = []
+    inputs: Values = []
     setup: Script = ""
     env: Annotated[dict[str, str], BeforeValidator(blank_as_mapping)] = {}
     build: Script = ""
     run: Annotated[Script, Field(min_length=1)]
+    prepare: Script = ""
+    cleanup: Script = ""
+    warmup: Annotated[int, Field(ge=0, le=10**6)] = 0
     check: str | None = None
     metrics: Metrics = {}
     threads: str | None = None
@@ -71,14 +74,20 @@ class CommandSuite(BaseSuite):
         self._is_private = bool(settings.sources or settings.build or "rev" in settings.matrix)
         self._tree = functools.cache(self._find_tree)
         self._recipe = functools.cache(self._make_recipe)
-        self._tool = functools.cache(self._make_tool)
+        self._inputs = functools.cache(
+            lambda patterns: find_inputs(self._folder, patterns, workspace)
+        )
+        self._files = [how.file for how in settings.metrics.values() if how.file]
+        self._thread_variables = {n: os.environ[n] for n in THREAD_VARIABLES if n in os.environ}
         self._builds: dict[str, Build] = {}
         templates = [
             (key, getattr(settings, key) or "")
-            for key in ("setup", "build", "run", "threads", "ranks")
+            for key in ("setup", "build", "prepare", "run", "cleanup", "threads", "ranks")
         ]
         templates += [(f"env.{name}", value) for name, value in settings.env.items()]
-        for key, template in (*templates, *(("sources", pattern) for pattern in settings.sources)):
+        listed = {"sources": settings.sources, "inputs": settings.inputs, "metrics": self._files}
+        templates += [(key, text) for key, texts in listed.items() for text in texts]
+        for key, template in templates:
             try:
                 check_axes(_text(template), settings.matrix)
             except ValueError as error:
@@ -103,43 +112,18 @@ class CommandSuite(BaseSuite):
         escaped = {axis: value.replace("$", "$$") for axis, value in cell.items()}
         return {name: fill_text(value, escaped) for name, value in self.settings.env.items()}
 
-    def _query(
-        self, template: str, cell: Any, variables: dict[str, str], tree: Tree | None = None
-    ) -> ToolQuery:
-        script = fill_script(template, cell)
-        words = words_in(script)
-        words.update(cell[axis] for axis in axes_in(template))
-        whole: list[str] = []  # with their spaces and their variables
-        with contextlib.suppress(ValueError):  # quoting that only bash understands
-            whole = [word.strip("();") for word in shlex.split(fill_text(template, cell))]
-        words.update(whole)
-        # What a command writes must not be taken for what it needs.
-        words -= set(re.findall(r">\s*([\w./+-]+)", script))
-        return ToolQuery(
-            setup=fill_script(self.settings.setup, cell),
-            variables=variables,
-            words=sorted(words | (tree.build_words if tree else set())),
-            is_build=tree is not None,
-            includes=sorted(tree.includes) if tree else [],
-            entered=[folder for word, folder in itertools.pairwise(whole) if word == "cd"],
-            folder=None if self._is_private else str(self._folder),
-        )
+    def _patterns(self, key: str, cell: Any) -> tuple[str, ...]:
+        escaped = {axis: glob.escape(value) for axis, value in cell.items()}
+        return tuple(fill_text(pattern, escaped) for pattern in getattr(self.settings, key))
 
     def _build(self, cell: Any) -> Build:
-        settings = self.settings
-        patterns = tuple(
-            fill_text(p, {a: glob.escape(v) for a, v in cell.items()}) for p in settings.sources
-        )
+        settings, patterns = self.settings, self._patterns("sources", cell)
         tree = self._tree(patterns, cell.get("rev"))
-        script, setup = fill_script(settings.build, cell), fill_script(settings.setup, cell)
-        # A variable that depends on an axis splits the build only if the build can read it.
-        named = (
-            {*BUILD_VARIABLES, "PATH"} | words_in(script) | tree.build_words if script else set()
+        # Any variable can reach a build, as OMPI_CC does, so each value gets a build of its own.
+        script = fill_script(settings.build, cell)
+        setup, variables = (
+            (fill_script(settings.setup, cell), self._variables(cell)) if script else ("", {})
         )
-        variables = self._variables(cell)
-        variables = {
-            n: v for n, v in variables.items() if n in named or not axes_in(settings.env[n])
-        }
         identity = digest(patterns, cell.get("rev"), script, setup, variables)
         if identity not in self._builds:
             options: dict[str, object] = {
@@ -147,31 +131,40 @@ class CommandSuite(BaseSuite):
                 "setup": setup,
                 "variables": variables,
                 "commit": tree.commit,
-            }
-            content = digest(
-                options,
-                tree.committed,
-                {
-                    name: (hashed, os.access(path, os.X_OK))
-                    for name, (path, hashed) in tree.files.items()
-                },
-            )
-            options |= {
-                "origin": str(self._folder),
                 "committed": tree.committed,
-                "files": tree.files,
+                "is_a_revision": "rev" in cell,
             }
-            tools = self._query(settings.build, cell, variables, tree) if script else None
+            states = {
+                name: (hashed, path if hashed == LINK else os.access(path, os.X_OK))
+                for name, (path, hashed) in tree.files.items()
+            }
+            content = digest(options, states)
+            options |= {"origin": str(self._folder), "files": tree.files}
             self._builds[identity] = Build(
-                "kernelsweep.suites.command.build", None, options, tools, content
+                f"{_PACKAGE}.build", None, options, bool(script), content
             )
         return self._builds[identity]
 
-    def _make_tool(self, setup: str) -> Build:
+    def _tool(self, cell: Any) -> Build:
         variables = {name: value for name, value in self.settings.env.items() if not axes_in(value)}
-        options = {"setup": setup, "variables": variables}
-        query = ToolQuery(setup, variables, ["cc"], is_build=True)
-        return Build("kernelsweep.suites.command.ompt_build", None, options, query)
+        options = {"setup": fill_script(self.settings.setup, cell), "variables": variables}
+        return Build(f"{_PACKAGE}.ompt_build", None, options, is_observed=True)
+
+    def _optional(self, cell: Any) -> dict[str, object]:
+        """Those of the launcher's options that are set."""
+        settings, has_sources = self.settings, self.workspace.has_sources
+        inputs = (
+            self._inputs(self._patterns("inputs", cell)) if settings.inputs and has_sources else {}
+        )
+        options = {
+            "prepare": settings.prepare and fill_script(settings.prepare, cell),
+            "cleanup": settings.cleanup and fill_script(settings.cleanup, cell),
+            "warmup": settings.warmup,
+            "files": {name: fill_text(name, cell) for name in self._files},
+            "inputs": {name: path for name, (path, _) in inputs.items()},
+            "inputs_digest": inputs and digest(inputs),
+        }
+        return {name: value for name, value in options.items() if value}
 
     def _count(self, key: str, cell: Any, *fallbacks: str | None) -> int | None:
         if template := getattr(self.settings, key):
@@ -189,7 +182,7 @@ class CommandSuite(BaseSuite):
             raise SettingError("folder", f"{self._folder} is not a folder.")
         settings, cell = self.settings, dict(items)
         variables = self._variables(cell)
-        options = {
+        options: dict[str, object] = {
             "script": fill_script(settings.run, cell),
             "words": [fill_text(word, cell) for word in settings.run.split()]
             if _NO_SHELL.fullmatch(settings.run)
@@ -197,32 +190,33 @@ class CommandSuite(BaseSuite):
             "setup": fill_script(settings.setup, cell),
             "folder": "." if self._is_private else str(self._folder),
         }
+        threads = self._count(
+            "threads", cell, variables.get("OMP_NUM_THREADS"), cell.get("threads")
+        )
+        if not threads:  # then the user's shell has the say
+            variables = self._thread_variables | variables
+            threads = self._count("threads", cell, variables.get("OMP_NUM_THREADS"))
         recipe = Recipe(
             sampler=None,
-            options=options,
+            options=options | self._optional(cell),
             backend=None,
             builds={"kernel": self._build(cell)} if self._is_private and has_sources else {},
-            threads=self._count(
-                "threads", cell, variables.get("OMP_NUM_THREADS"), cell.get("threads")
-            ),
+            threads=threads,
             ranks=self._count("ranks", cell, cell.get("ranks")) or 1,
             environment=variables,
             gpus=settings.gpus,
-            tools=self._query(settings.run, cell, variables),
-            launcher="kernelsweep.suites.command.launch",
+            launcher=f"{_PACKAGE}.launch",
             memory_bytes=int(settings.memory),
         )
         if not settings.regions:
             return recipe
-        builds = {**recipe.builds, "tool": self._tool(fill_script(settings.setup, cell))}
+        builds = {**recipe.builds, "tool": self._tool(cell)}
         return replace(
-            recipe,
-            regions=replace(recipe, builds=builds, launcher="kernelsweep.suites.command.ompt_run"),
+            recipe, regions=replace(recipe, builds=builds, launcher=f"{_PACKAGE}.ompt_run")
         )
 
-    def tools(self, cell: Any) -> list[ToolQuery]:
-        recipe = self._recipe(tuple(cell.items()))
-        return (recipe.regions or recipe).queries
+    def find_sources(self, cell: Any) -> None:
+        self._recipe(tuple(cell.items()))
 
     def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
         if self.settings.gpus and not (hardware.gpu or hardware.granted_gpus):

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field, create_model
 
 from kernelsweep.backends.targets import BACKENDS
-from kernelsweep.backends.tools import content_hash
 from kernelsweep.files import digest
+from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.kernels.evgen import layout
 from kernelsweep.kernels.evgen.subprocesses import normal_form, subprocesses
 from kernelsweep.kernels.me.codegen.options import CodeOptions
@@ -63,7 +63,7 @@ def _me_build(process: str, backend: str) -> Build:
     )
 
 
-def _grid_build(pdf: str | None) -> Build:
+def _grid_build(pdf: str | None, results: Path) -> Build:
     if not pdf:
         return Build(f"{_KERNELS}.grid_file", None, {"member": None})
     path = Path(os.path.expanduser(pdf))
@@ -71,7 +71,10 @@ def _grid_build(pdf: str | None) -> Build:
     if not member.is_file():
         raise SettingError("pdf", f"{pdf} is neither a grid file nor a folder with a *_0000.dat.")
     return Build(
-        f"{_KERNELS}.grid_file", None, {"member": str(member)}, content=content_hash(member)
+        f"{_KERNELS}.grid_file",
+        None,
+        {"member": str(member)},
+        content=content_hash(member, results),
     )
 
 
@@ -122,7 +125,7 @@ class EvgenSuite(BaseSuite):
     reading = Reading(_METRICS)
 
     def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
-        settings, grid = self.settings, _grid_build(self.settings.pdf)
+        settings, grid = self.settings, _grid_build(self.settings.pdf, self.workspace.results)
         backend, found = cell["backend"], subprocesses(cell["process"])
         pdg_ids = next(iter(found.values()))[0].pdg_ids
         if cell["beams"] == "partons" and _names_protons(cell):

@@ -1,0 +1,188 @@
+"""From a trace to the inputs that a result depends on, and from those to what has changed since."""
+
+import functools
+import os
+import re
+import stat
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from kernelsweep.files import digest
+from kernelsweep.inputs.hashes import content_hash
+from kernelsweep.inputs.tracing import DOUBTS
+from kernelsweep.inputs.variables import inherited
+from kernelsweep.layout import BUILDS, CODE, SCRATCH
+from kernelsweep.model.observed import Accesses, Observed
+
+# The kernel's views of itself, and what Python makes of sources that it also looks at.
+_NO_INPUT = re.compile(
+    r"/(proc|sys|dev(?!/shm/.)|(var/)?run(?!/media/))(/|$)|.*/__pycache__(/|$)|[^/]"
+)
+_NOT_LISTED = {".snakemake", "__pycache__"}
+_MOST_BYTES_IF_UNREAD = 2**24  # of a larger file that was only looked at, the size counts
+_SECRET = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH", re.IGNORECASE)
+_SHORTEST_SECRET = 6
+ABSENT = "absent"
+
+
+def _ancestors(path: str) -> Iterable[str]:
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def inputs_of(trace: Accesses, results: Path) -> Accesses:
+    """With tidy paths, and without our own files or what the commands have written themselves."""
+    ours = tuple(f"{os.path.realpath(results / name)}/" for name in (BUILDS, CODE, SCRATCH))
+    around = {*_ancestors(os.path.abspath(results / SCRATCH)), *_ancestors(ours[0].rstrip("/"))}
+    around |= {*_ancestors(f"{tempfile.gettempdir()}/any")}  # which may be this job's own
+    real = functools.cache(os.path.realpath)
+
+    def tidy(path: str) -> str:
+        folder, name = os.path.split(path.rstrip("/") or "/")
+        if _NO_INPUT.match(path):
+            return path
+        # A link in a private copy can lead out of it. Other links stay, since they can be changed.
+        if f"{real(folder)}/{name}/".startswith(ours):
+            return real(path)
+        return os.path.normpath(os.path.join(real(folder), name) if "/.." in path else path)
+
+    written = set(map(tidy, trace.write))
+    written |= {
+        os.path.join(real(os.path.dirname(path)), os.path.basename(path)) for path in written
+    }
+
+    def kept(paths: Iterable[str], left_out: set[str]) -> list[str]:
+        found = dict.fromkeys(map(tidy, paths))
+        return [
+            p
+            for p in found
+            if not (p in left_out or _NO_INPUT.match(p) or f"{p}/".startswith(ours))
+        ]
+
+    read = kept([*trace.read, *trace.execute], written)
+    looked_at = kept(trace.stat, {*written, *read, *around})
+    # A folder that it made and removed again holds nothing of the user's.
+    listed = [
+        path for path in kept(trace.list, set()) if path not in written or os.path.isdir(path)
+    ]
+    return replace(trace, read=read, stat=looked_at, list=listed, execute=(), write=sorted(written))
+
+
+class _Names:
+    """Paths as they are stored: relative to the campaign's folder, and with no variable's value in them."""
+
+    def __init__(self) -> None:
+        self._here, self._variables = os.getcwd(), inherited()
+        self._named = {v: n for n, v in self._variables.items() if len(v) >= _SHORTEST_SECRET}
+        longest_first = sorted(self._named, key=len, reverse=True)
+        self._values = re.compile("|".join(map(re.escape, longest_first)) or r"\0")
+
+    def stored(self, path: str) -> str:
+        path = "." if path == self._here else path.removeprefix(f"{self._here}/")
+        return self._values.sub(lambda value: f"\0{self._named[value[0]]}\0", path)
+
+    def real(self, stored: str) -> str:
+        if "\0" not in stored:
+            return stored
+        return re.sub("\0(.*?)\0", lambda name: self._variables.get(name[1], name[1]), stored)
+
+
+def shown(stored: str) -> str:
+    return re.sub("\0(.*?)\0", r"${\1}", stored)
+
+
+def shown_safely(path: str) -> str:
+    return shown(_Names().stored(path))
+
+
+class Files:
+    """The files as they are now. Each is looked at once."""
+
+    def __init__(self, results: Path) -> None:
+        self._results, self._names = results, _Names()
+        self._state, self._listing = functools.cache(self._state_of), functools.cache(self._list)
+
+    def _state_of(self, stored: str, is_read: bool) -> str:
+        path = self._names.real(stored)
+        try:
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
+                return "a folder" if stat.S_ISDIR(status.st_mode) else "special"
+            is_hashed = is_read or status.st_size <= _MOST_BYTES_IF_UNREAD
+            content = content_hash(path, self._results) if is_hashed else status.st_size
+            return f"{content} {bool(status.st_mode & 0o111)}"
+        except OSError:
+            return ABSENT
+
+    def _list(self, stored: str) -> list[str]:
+        path = self._names.real(stored)
+        names = os.listdir(path) if os.path.isdir(path) and os.access(path, os.R_OK) else []
+        ours = os.path.relpath(self._results, path)
+        return sorted(self._names.stored(n) for n in names if n not in _NOT_LISTED and n != ours)
+
+    def _states(self, read: Iterable[str], looked_at: Iterable[str]) -> list[str]:
+        return [*(self._state(p, True) for p in read), *(self._state(p, False) for p in looked_at)]
+
+    def observe(self, inputs: Accesses, environment: Mapping[str, str]) -> Observed:
+        """`environment` is that of the commands. It may hold secrets that `setup` or `env` has added."""
+        secrets = [
+            v
+            for n, v in environment.items()
+            if _SECRET.search(n) and len(v) >= _SHORTEST_SECRET and v[0] != "/"
+        ]
+        doubts = list(inputs.doubts)
+
+        def stored(paths: Iterable[str]) -> list[str]:
+            found = {self._names.stored(path): path for path in paths}
+            telling = {name for name in found if any(secret in name for secret in secrets)}
+            doubts.extend("secret" for name in telling if os.path.exists(found[name]))
+            return sorted(found.keys() - telling)
+
+        read, looked_at, listed = stored(inputs.read), stored(inputs.stat), stored(inputs.list)
+        written = stored(p for p in inputs.write if os.path.dirname(p) in inputs.list)
+        return Observed(
+            digest=digest(self._states(read, looked_at)),
+            read={path: _tag(self._state(path, True)) for path in read},
+            stat={path: _tag(self._state(path, False)) for path in looked_at},
+            listed={
+                p: [n for n in self._listing(p) if not any(s in n for s in secrets)] for p in listed
+            },
+            written=written,
+            doubt=DOUBTS[doubts[0]] if doubts else None,
+        )
+
+    def view(self, observed: Observed) -> str:
+        """A digest of how its inputs look now."""
+        return digest(
+            self._states(observed.read, observed.stat), [*map(self._listing, observed.listed)]
+        )
+
+    def change(self, observed: Observed, outputs: Callable[[], set[str]] = set) -> str | None:
+        """The first difference, in words. `outputs` gives what the benchmark's other groups write."""
+        if digest(self._states(observed.read, observed.stat)) != observed.digest:
+            for is_read, tags in ((True, observed.read), (False, observed.stat)):
+                for path, tag in tags.items():
+                    if _tag(state := self._state(path, is_read)) != tag:
+                        how = (
+                            "is gone"
+                            if state == ABSENT
+                            else "is new"
+                            if tag == _tag(ABSENT)
+                            else "changed"
+                        )
+                        return f"{shown(path)} {how}"
+            return "a file that it reads changed"
+        for folder, names in observed.listed.items():
+            now = self._listing(folder)
+            for name in sorted({*names} ^ {*now}) if names != now else ():
+                path = os.path.normpath(os.path.join(folder, name))
+                if path not in observed.written and path not in outputs():
+                    return f"{shown(path)} {'is new' if name in now else 'is gone'}"
+        return None
+
+
+@functools.cache
+def _tag(state: str) -> str:
+    return "" if state == ABSENT else digest(state)[:2]

@@ -1,0 +1,93 @@
+"""One run of a cell: from clean files, between the user's `prepare` and `cleanup`."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kernelsweep.inputs.tracing import merged, tracing
+from kernelsweep.measure import isolation, process
+from kernelsweep.measure.conditions import ClockMeter, GpuClock
+from kernelsweep.measure.private_copy import PrivateCopy
+from kernelsweep.model.observed import Accesses
+from kernelsweep.model.sample import KEPT_BYTES, Finished, Program
+
+
+@dataclass(frozen=True)
+class Taken:
+    finished: Finished
+    started: float  # in seconds since 1970
+    files: dict[str, str]
+    gpu: GpuClock
+
+
+def _changed_ns(path: Path) -> int | None:
+    return path.stat().st_ctime_ns if os.path.isfile(path) else None
+
+
+def _text(path: Path) -> str:
+    stream = process.Stream(KEPT_BYTES)
+    with path.open("rb") as file:
+        while data := file.read(2**20):
+            stream.add(data)
+    return stream.text()
+
+
+class Runner:
+    def __init__(self, program: Program, every_cpu: list[int], timeout_s: float) -> None:
+        self.program, self._timeout_s = program, timeout_s
+        self._threads = program.threads or max(1, len(every_cpu) // program.ranks)
+        self.cpus = every_cpu[: self._threads * program.ranks if program.pinned else None]
+        self._folder = program.folder or Path()
+        self._copy = program.origin and PrivateCopy(program.origin, self._folder, program.inputs)
+
+    def _environment(self, program: Program, round_number: int, seed: int) -> dict[str, str]:
+        return isolation.sample_environment(program.environment, self._threads, round_number, seed)
+
+    def _run(
+        self, command: Sequence[str], environment: dict[str, str], timeout_s: float = 0
+    ) -> Finished:
+        limit_s, kept_bytes = timeout_s or self._timeout_s, self.program.kept_bytes
+        return process.run(
+            command, environment, limit_s, self.cpus, self.program.folder, kept_bytes
+        )
+
+    def _untimed(self, key: str, environment: dict[str, str]) -> Finished | None:
+        """How it ended, if it failed."""
+        if (command := getattr(self.program, key)) and (
+            done := self._run(command, environment)
+        ).exit:
+            return replace(done, stderr=f"{done.stderr or done.stdout}\n(in `{key}`)")
+        return None
+
+    def take(self, round_number: int, seed: int, clocks: ClockMeter) -> Taken:
+        environment = self._environment(self.program, round_number, seed)
+        if self._copy:
+            self._copy.restore()
+        failed = self._untimed("prepare", environment)
+        paths = {name: self._folder / path for name, path in self.program.files.items()}
+        before, started = {name: _changed_ns(path) for name, path in paths.items()}, time.time()
+        with clocks.watching() as gpu:
+            finished = failed or self._run(self.program.command, environment)
+        # A file that was left by an earlier run says nothing about this one.
+        files = {
+            name: _text(p)
+            for name, p in paths.items()
+            if _changed_ns(p) not in (None, before[name])
+        }
+        failed = self._untimed("cleanup", environment)
+        return Taken(finished if finished.exit else failed or finished, started, files, gpu)
+
+    def trace(self, seed: int, timeout_s: float) -> Accesses:
+        """A spare run, which is never a sample."""
+        program, traces = self.program.unprofiled or self.program, []
+        if self._copy:
+            self._copy.restore()
+        for command in filter(None, (program.prepare, program.command, program.cleanup)):
+            with tracing() as tracer:
+                done = self._run(
+                    tracer.command(command), self._environment(program, 0, seed), timeout_s
+                )
+                traces += [tracer.trace(), Accesses(doubts=["failed"] * bool(done.exit))]
+        return merged(traces)

@@ -1,0 +1,64 @@
+"""Run a user's build under the tracer, and give the facts that follow from what it touched."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from kernelsweep.inputs.observing import Files, inputs_of, shown_safely
+from kernelsweep.inputs.tracing import DISTURBING, merged, tracing
+from kernelsweep.inputs.watching import Watch
+from kernelsweep.model.build import Facts
+from kernelsweep.model.observed import Accesses
+from kernelsweep.records import plain_data
+
+_COMPILER = re.compile(
+    r"(.+-)?(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|gfortran|flang|ic[cx]|icp[cx]|ifort|ifx|nvcc|nvc(\+\+)?|nvfortran"
+    r"|hipcc|rustc|javac)(-[\d.]+)?"
+)
+MOST_STARTS = 3
+
+
+def _version(compiler: str, environment: Mapping[str, str]) -> str:
+    asked = subprocess.run(
+        [compiler, "--version"], env=environment, capture_output=True, timeout=60
+    )
+    lines = asked.stdout.decode(errors="replace").splitlines()
+    return next((line.strip() for line in lines if re.search(r"\d\.\d", line)), "")
+
+
+def _compilers(trace: Accesses, environment: Mapping[str, str]) -> str:
+    started = (path for path in trace.execute if _COMPILER.fullmatch(os.path.basename(path)))
+    distinct = {
+        os.path.realpath(p): p for p in started if os.path.isfile(p) and os.access(p, os.X_OK)
+    }
+    return "; ".join(
+        dict.fromkeys(filter(None, (_version(p, environment) for p in distinct.values())))
+    )
+
+
+def observed_build(
+    folder: Path,
+    command: Sequence[str],
+    run: Callable[[Sequence[str]], int],
+    environment: Mapping[str, str],
+    before: Accesses,
+) -> Facts | None:
+    """None if it fails. `run` starts from nothing each time, and `before` is what was read to set it up."""
+    results, known = folder.parents[1], list[str]()
+    for start in range(1, MOST_STARTS + 1):
+        watch = Watch(known)
+        with tracing() as tracer:
+            status, trace = run(tracer.command(command)), tracer.trace()
+        if run(command) if DISTURBING.intersection(trace.doubts) else status:
+            return None
+        inputs = inputs_of(merged([before, trace]), results)
+        observed = Files(results).observe(inputs, environment)
+        if not (changed := watch.changed([*inputs.read, *inputs.stat])):
+            break
+        known = list(watch.before)
+        if start == MOST_STARTS:
+            sys.exit(f"{shown_safely(changed)} keeps changing while it is built")
+    return {"observed": plain_data(observed), "compiler": _compilers(trace, environment) or None}
