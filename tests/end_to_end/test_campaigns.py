@@ -78,7 +78,9 @@ def test_a_bad_configuration_gives_one_message_before_any_job(project):
 @pytest.mark.parametrize("limit", ["--cores", "--jobs"])
 def test_no_job_overlaps_a_timed_one(project, limit):
     """Each build waits for the other, which shows that other jobs do run side by side."""
-    meeting = f'cd "{project.folder}"; touch {{side}}; until [ -e a -a -e b ]; do sleep 0.05; done'
+    meeting = (
+        f'cd "{project.folder}"; mkdir -p {{side}}; until [ -e a -a -e b ]; do sleep 0.05; done'
+    )
     project.configure(
         built=command("true", build=meeting, matrix={"side": ["a", "b"]}),
         plain=command("sleep 0.3", matrix={"n": [1, 2]}),  # ready at once, needing no build

@@ -191,7 +191,7 @@ def test_an_emptied_output_is_made_again(done):
         done.write(f"results/{name}", "")
     assert not is_idle(done)
     assert jobs(done.run()) == sorted(["Parsing plain", *DERIVED])
-    assert done.table("cells") == cells
+    assert done.table("cells") == [cell | {"reused": "True"} for cell in cells]
 
 
 def test_deleting_all_output_keeps_the_raw_files(done):
