@@ -8,7 +8,7 @@ benchmarks:
       variant: [numpy, fused, hybrid]
       log2n: [16, 18, 20]     # 2^16 keys, and so on
     compare: variant          # cells that differ only here form a group; the first is the baseline
-    budget: 10                # seconds per group at most; a group stops early once it is decided
+    budget: 25                # seconds per group at most; a group stops early once it is decided
 
   gpu-sort:
     suite: sort
