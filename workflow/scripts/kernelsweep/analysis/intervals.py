@@ -74,7 +74,7 @@ def _students_bound(differences: Floats, alpha: float) -> float:
 
 
 def median(values: Floats) -> float:
-    """Ten times as quick as numpy's, on the few values that most groups have."""
+    """Without the overhead of numpy's, since most groups have few values."""
     ordered = np.sort(values)
     return float(ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 

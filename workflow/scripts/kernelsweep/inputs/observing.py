@@ -141,7 +141,8 @@ class Files:
             return sorted(found.keys() - telling)
 
         read, looked_at, listed = stored(inputs.read), stored(inputs.stat), stored(inputs.list)
-        written = stored(p for p in inputs.write if os.path.dirname(p) in inputs.list)
+        folders = set(inputs.list)
+        written = stored(p for p in inputs.write if os.path.dirname(p) in folders)
         return Observed(
             digest=digest(self._states(read, looked_at)),
             read={path: _tag(self._state(path, True)) for path in read},

@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Iterable
 
+MOST_STARTS = 3  # of a build or a group whose inputs keep changing
 _Signature = tuple[int, ...] | None
 
 

@@ -21,6 +21,7 @@ from kernelsweep.backends.shell import forget_setups
 from kernelsweep.backends.targets import target_for
 from kernelsweep.files import digest
 from kernelsweep.inputs.observing import Files
+from kernelsweep.inputs.watching import MOST_STARTS
 from kernelsweep.layout import OUTDATED
 from kernelsweep.measure import building, process
 from kernelsweep.measure.observer import Observer
@@ -49,7 +50,6 @@ from kernelsweep.store.keys import machine_key
 
 # A job that is stopped after measuring for this long stores its whole rounds, for the next to continue.
 WORTH_KEEPING_S = 60
-MOST_STARTS = 3  # of a group whose inputs change while it is measured
 
 
 class _Referee:

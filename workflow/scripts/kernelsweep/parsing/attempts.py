@@ -76,12 +76,15 @@ class Attempts:
             return cached
         header, samples = read_attempt(Path(path))
         reader, rounds_in = AttemptReader(header, reading), Counter[str]()
-        measured = header.started
+        last_time = None
         for file, sample in samples:
-            measured = datetime.fromtimestamp(sample.time, UTC).isoformat(timespec="milliseconds")
+            last_time = sample.time
             rounds_in[str(file)] += sample.round == reader.rounds
             reader.add(sample)
         rounds_in[path] += 0  # it has no samples if no cell could start
+        measured = header.started
+        if last_time is not None:
+            measured = datetime.fromtimestamp(last_time, UTC).isoformat(timespec="milliseconds")
         where = (header.host, header.slurm_job, header.exclusive, header.project_commit)
         summary = AttemptSummary(
             dict(rounds_in),

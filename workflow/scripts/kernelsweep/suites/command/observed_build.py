@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kernelsweep.inputs.observing import Files, inputs_of, shown_safely
 from kernelsweep.inputs.tracing import DISTURBING, merged, tracing
-from kernelsweep.inputs.watching import Watch
+from kernelsweep.inputs.watching import MOST_STARTS, Watch
 from kernelsweep.model.build import Facts
 from kernelsweep.model.observed import Accesses
 from kernelsweep.records import plain_data
@@ -18,7 +18,6 @@ _COMPILER = re.compile(
     r"(.+-)?(cc|c\+\+|gcc|g\+\+|clang(\+\+)?|gfortran|flang|ic[cx]|icp[cx]|ifort|ifx|nvcc|nvc(\+\+)?|nvfortran"
     r"|hipcc|rustc|javac)(-[\d.]+)?"
 )
-MOST_STARTS = 3
 
 
 def _version(compiler: str, environment: Mapping[str, str]) -> str:
