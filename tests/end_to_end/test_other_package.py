@@ -55,6 +55,9 @@ def test_they_run_and_an_edit_measures_again(installed, tmp_path):
     assert (times("ours"), times("old")) == ([0.004], [0.002, 0.003])
     assert installed.run("run").measured == []
 
+    (site / "helper-2.0.dist-info").mkdir()
+    assert installed.run("run").measured == ["theirs"]
+
     edit("sampler.py", "sum(range(n))", "sum(range(n + 1))")
     edit("reader.py", '"ms", number', '"s", number')
     outcome = installed.run("run", expect=1)

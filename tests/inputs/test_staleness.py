@@ -194,6 +194,48 @@ def test_output_and_caches_do_not_count(direct):
     assert direct.run().measured == []
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "touch state; head -1 state",
+        "head -1 state; echo {n} >>state",
+        "echo {n} >>state; head -1 state",
+        "sed -i '2s/.*/{n}/' state; head -1 state",
+        "head -1 state | tee new; mv new state",
+    ],
+)
+def test_a_file_that_is_read_and_updated_counts_when_another_writes_it(direct, script):
+    direct.configure(b=work(script, matrix={"n": [1, 2]}))
+    for ms in (10, 20):
+        direct.write("state", f"work: {ms} ms\n0\n")
+        outcome = direct.run()
+        assert (outcome.measured, shown(direct)["b"]) == (["b", "b"], ms)
+        assert direct.run().measured == []
+    assert "as state changed" in outcome.output
+
+
+def test_what_is_written_before_it_is_read_is_no_input(direct):
+    script = "echo work: 1 ms >out; cat out; echo 1 >>db; cat db; sed -i s/a/b/ .ccache/stats"
+    direct.configure(b=work(script, prepare="echo 0 >db"))
+    for text in ("a", "aa"):
+        for name in ("out", "db", ".ccache/stats"):
+            direct.write(name, text)
+        assert direct.run().measured == ["b"] * (text == "a")
+
+
+def test_an_earlier_attempt_in_a_newer_format_is_only_named(direct):
+    direct.configure(b=work("echo work: 1 ms"))
+    direct.run()
+    ((name, content),) = direct.raw().items()
+    first, *middle, _ = content.splitlines(keepends=True)
+    content = b"".join([first.replace(b'"format": 2', b'"format": 99'), *middle])
+    last = f'{{"sha256": "{hashlib.sha256(content).hexdigest()}"}}\n'
+    (direct.folder / name).write_bytes(content + last.encode())
+    direct.configure(b=work("echo work: 2 ms"))
+    assert "has format 99" in direct.run().output
+    assert shown(direct)["b"] == 2
+
+
 def test_an_input_that_changes_meanwhile_voids_the_samples(direct):
     # The edit is made in round 2, which the spare run never sees. So to kernelsweep, it is someone else's.
     edit = "[ $KERNELSWEEP_ROUND != 2 ] || grep -q {} size || echo {} >size"
@@ -212,6 +254,10 @@ def test_an_input_that_changes_meanwhile_voids_the_samples(direct):
         (
             {"run": "grep -q 'TracerPid:.0' /proc/self/status"},
             "it fails or hangs when it is traced",
+        ),
+        (
+            {"run": "cat $([ $KERNELSWEEP_ROUND = 0 ] && echo srun || echo data/a)"},
+            "it reads other",
         ),
         ({"run": "true", "setup": "sleep 98764 &"}, "`setup` leaves a process running"),
         ({"run": "true", "build": "strace -o /dev/null true"}, "it traces other programs itself"),

@@ -89,13 +89,17 @@ def test_what_starts_afresh(direct, why):
 
 def test_a_long_job_that_is_stopped_keeps_its_whole_rounds(project):
     project.edit("measure/group.py", "WORTH_KEEPING_S = 60", "WORTH_KEEPING_S = 0.001")
+    again = "os.kill(os.getpid(), 15)"  # as a killed Snakemake's other threads do
+    project.edit(
+        "measure/group.py", "except SystemExit:", f"except SystemExit:\n            {again}"
+    )
     script = "if [ $KERNELSWEEP_ROUND = 3 ] && mkdir waiting; then sleep 600; fi; " + NOISY
     project.configure(b=command(script, rounds=6, **PAIR))
     running = project.start()
     wait_until((project.folder / "waiting").exists)
     running.send_signal(signal.SIGKILL)
     running.communicate()
-    wait_until(lambda: any(path.suffix == ".jsonl" for path in project.raw()))
+    wait_until(lambda: any(path.suffix == ".jsonl" for path in project.raw()), seconds=60)
     project.run()
     assert [[line["round"] for line in lines[1:-1:2]] for lines in project.attempts()] == [
         [0, 1, 2],

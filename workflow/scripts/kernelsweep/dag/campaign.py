@@ -24,7 +24,7 @@ from kernelsweep.model.requests import DerivedRequest, Request
 from kernelsweep.plan.code import Code
 from kernelsweep.plan.groups import find_sources
 from kernelsweep.plan.jobs import Plan, Planner
-from kernelsweep.plan.probes import Probes, Unprobed, forget_probes
+from kernelsweep.plan.probes import Probes, Unprobed
 from kernelsweep.plan.receipts import Forced
 from kernelsweep.plan.stored import plan_stored, ran_on_a_cluster
 from kernelsweep.records import load_record, save_record
@@ -106,7 +106,7 @@ class Campaign:
                     probes.job_for(site, "cpu")
             if self._writes and probes.requests:  # only a probe can see a change in a local conda
                 again = planner.configuration.reprobe or invocation.forces("probe") or is_local
-                forget_probes(self.results, every=again)
+                probes.forget(every=again)
             if invocation.is_dry_run and invocation.executor is Executor.SLURM:
                 print(cluster_cost(planner.plan(probes.at_best), probes))
         return probes

@@ -6,12 +6,12 @@ import re
 import stat
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.files import digest
 from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.inputs.tracing import DOUBTS
+from kernelsweep.inputs.updates import Updates
 from kernelsweep.inputs.variables import inherited
 from kernelsweep.layout import BUILDS, CODE, SCRATCH
 from kernelsweep.model.observed import Accesses, Observed
@@ -20,6 +20,7 @@ from kernelsweep.model.observed import Accesses, Observed
 _NO_INPUT = re.compile(
     r"/(proc|sys|dev(?!/shm/.)|(var/)?run(?!/media/))(/|$)|.*/__pycache__(/|$)|[^/]"
 )
+_A_CACHE = re.compile(r"(^|/)\.?\w*cache/", re.IGNORECASE)
 _NOT_LISTED = {".snakemake", "__pycache__"}
 _MOST_BYTES_IF_UNREAD = 2**24  # of a larger file that was only looked at, the size counts
 _SECRET = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH", re.IGNORECASE)
@@ -33,7 +34,10 @@ def _ancestors(path: str) -> Iterable[str]:
 
 
 def inputs_of(trace: Accesses, results: Path) -> Accesses:
-    """With tidy paths, and without our own files or what the commands have written themselves."""
+    """With tidy paths, and without our own files or what the commands have written themselves.
+
+    Of what they found, that is left which they have also written.
+    """
     ours = tuple(f"{os.path.realpath(results / name)}/" for name in (BUILDS, CODE, SCRATCH))
     around = {*_ancestors(os.path.abspath(results / SCRATCH)), *_ancestors(ours[0].rstrip("/"))}
     around |= {*_ancestors(f"{tempfile.gettempdir()}/any")}  # which may be this job's own
@@ -67,7 +71,8 @@ def inputs_of(trace: Accesses, results: Path) -> Accesses:
     listed = [
         path for path in kept(trace.list, set()) if path not in written or os.path.isdir(path)
     ]
-    return replace(trace, read=read, stat=looked_at, list=listed, execute=(), write=sorted(written))
+    updated = [path for path in kept(trace.found, set()) if path in written]
+    return Accesses(read, looked_at, listed, (), sorted(written), updated, trace.doubts)
 
 
 class _Names:
@@ -98,10 +103,11 @@ def shown_safely(path: str) -> str:
 
 
 class Files:
-    """The files as they are now. Each is looked at once."""
+    """The files as they are now. Each is looked at once. To observe commands, make it before they run."""
 
     def __init__(self, results: Path) -> None:
         self._results, self._names = results, _Names()
+        self._updates = Updates(results, self._names.real)
         self._state, self._listing = functools.cache(self._state_of), functools.cache(self._list)
 
     def _state_of(self, stored: str, is_read: bool) -> str:
@@ -141,12 +147,15 @@ class Files:
             return sorted(found.keys() - telling)
 
         read, looked_at, listed = stored(inputs.read), stored(inputs.stat), stored(inputs.list)
+        updated = [path for path in stored(inputs.found) if not _A_CACHE.search(path)]
+        self._updates.note_as_ours(updated)
         folders = set(inputs.list)
         written = stored(p for p in inputs.write if os.path.dirname(p) in folders)
         return Observed(
             digest=digest(self._states(read, looked_at)),
             read={path: _tag(self._state(path, True)) for path in read},
             stat={path: _tag(self._state(path, False)) for path in looked_at},
+            updated={path: self._updates.origin(path) for path in updated},
             listed={
                 p: [n for n in self._listing(p) if not any(s in n for s in secrets)] for p in listed
             },
@@ -157,7 +166,8 @@ class Files:
     def view(self, observed: Observed) -> str:
         """A digest of how its inputs look now."""
         return digest(
-            self._states(observed.read, observed.stat), [*map(self._listing, observed.listed)]
+            self._states(observed.read, observed.stat),
+            [*map(self._listing, observed.listed), *map(self._updates.origin, observed.updated)],
         )
 
     def change(self, observed: Observed, outputs: Callable[[], set[str]] = set) -> str | None:
@@ -166,15 +176,12 @@ class Files:
             for is_read, tags in ((True, observed.read), (False, observed.stat)):
                 for path, tag in tags.items():
                     if _tag(state := self._state(path, is_read)) != tag:
-                        how = (
-                            "is gone"
-                            if state == ABSENT
-                            else "is new"
-                            if tag == _tag(ABSENT)
-                            else "changed"
-                        )
+                        how = "is gone" if state == ABSENT else "changed" if tag else "is new"
                         return f"{shown(path)} {how}"
             return "a file that it reads changed"
+        for path, origin in observed.updated.items():
+            if self._updates.origin(path) != origin:
+                return f"{shown(path)} changed"
         for folder, names in observed.listed.items():
             now = self._listing(folder)
             for name in sorted({*names} ^ {*now}) if names != now else ():

@@ -19,22 +19,12 @@ from collections.abc import Iterable
 
 _CONT, _DETACH, _SYSCALL = 7, 17, 24  # ptrace's requests
 _GETREGSET, _SEIZE, _INTERRUPT, _LISTEN = 0x4204, 0x4206, 0x4207, 0x4208
-_FOLLOW_ALL, _EXITKILL = (
-    0x9F,
-    0x100000,
-)  # syscall stops marked; fork, vfork, clone, exec and seccomp
-_EVENT_EXEC, _EVENT_SECCOMP, _EVENT_STOP, _WALL, _AT_FDCWD, _ENOSYS = (
-    4,
-    7,
-    128,
-    0x40000000,
-    -100,
-    38,
-)
+_FOLLOW_ALL = 0x9F  # syscall stops marked; fork, vfork, clone, exec and seccomp
+_EXITKILL, _WALL, _AT_FDCWD, _ENOSYS = 0x100000, 0x40000000, -100, 38
+_EVENT_EXEC, _EVENT_SECCOMP, _EVENT_STOP = 4, 7, 128
 _IO_URING_SETUP = 425  # refused, so that programs fall back on calls that we see
-_Use = tuple[
-    str, int | None, int | None
-]  # its kind, and the arguments with the folder and the name
+# Its kind, and the arguments with the folder and the name.
+_Use = tuple[str, int | None, int | None]
 # Each call, its number on x86-64 and on AArch64, and its uses.
 _CALLS = """
     open          2    -  open - 0
@@ -129,8 +119,9 @@ class Tracer:
         column = self._machine[0] if self._machine else 0
         self._calls = _calls(column)
         self.uses: dict[str, dict[str, None]] = {
-            k: {} for k in ("read", "stat", "list", "execute", "write")
+            k: {} for k in ("read", "stat", "list", "execute", "write", "found")
         }
+        self._is_own: dict[str, bool] = {}  # whether all that a file holds is the command's work
         self.doubts: dict[str, None] = {}
         self._may_write: dict[str, tuple[int, int, int] | None] = {}  # as each was before
 
@@ -192,21 +183,26 @@ class Tracer:
                 f"/proc/{pid}/cwd" if folder == _AT_FDCWD else f"/proc/{pid}/fd/{folder}"
             )
             name = f"{base}/{name}" if name else base
+        is_replaced = kind == "write"
         if kind.startswith("open") and name_at is not None:
             flags = arguments[name_at + 1]
             flags = int.from_bytes(_memory(pid, flags, 8), "little") if kind == "open2" else flags
-            is_only_named = flags & (os.O_PATH | os.O_DIRECTORY)
-            is_replaced = flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
-            kind = "stat" if is_only_named else "write" if is_replaced else "read"
-            if kind == "read" and flags & (
-                os.O_RDWR | os.O_CREAT
-            ):  # as Fortran and SQLite open all
+            is_replaced = bool(flags & (os.O_TRUNC | os.O_EXCL))
+            kind = "write" if is_replaced or flags & os.O_WRONLY else "read"
+            kind = "stat" if flags & (os.O_PATH | os.O_DIRECTORY) else kind
+            # Fortran and SQLite open every file so.
+            if kind == "read" and flags & (os.O_RDWR | os.O_CREAT):
                 self._may_write.setdefault(name, _signature(name))
         elif kind == "execute" and _is_privileged(name):
             self.doubts["privileged"] = None
             if not self._is_filtered:  # or it would start without its privileges
                 _libc.ptrace(_DETACH, pid, 0, 0)
         self.uses[kind][name] = None
+        if kind in ("read", "execute", "write"):
+            file = os.path.normpath(name)
+            self._is_own[file] = is_replaced or self._is_own.get(file) or not os.path.isfile(name)
+            if kind != "write" and not self._is_own[file]:
+                self.uses["found"][name] = None
 
     def _at_a_call(self, pid: int) -> None:
         assert self._machine

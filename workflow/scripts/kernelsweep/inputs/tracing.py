@@ -16,6 +16,7 @@ DOUBTS = {
     "refused": "this system does not allow tracing",
     "failed": "it fails or hangs when it is traced",
     "long": "a spare run, to see what it reads, does not fit the budget",
+    "varies": "it reads other files from one run to the next",
     "elsewhere": "it starts work on other nodes, or in a server",
     "contain": "it runs in a container",
     "privileged": "it runs a program that has privileges",
@@ -57,3 +58,10 @@ def merged(traces: Sequence[Accesses]) -> Accesses:
     return Accesses(
         **{n: list(dict.fromkeys(p for t in traces for p in getattr(t, n))) for n in names}
     )
+
+
+def in_sequence(first: Accesses, second: Accesses) -> Accesses:
+    """What the first command has written is not found by the second."""
+    written = set(map(os.path.normpath, first.write))
+    found = [path for path in second.found if os.path.normpath(path) not in written]
+    return merged([first, replace(second, found=found)])

@@ -3,9 +3,9 @@
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-MOST_STARTS = 3  # of a build or a group whose inputs keep changing
+_MOST_STARTS = 3  # of a build or a group whose inputs keep changing
 _Signature = tuple[int, ...] | None
 
 
@@ -40,3 +40,10 @@ class Watch:
             if self.before.setdefault(path, now) != now or path in self._recent:
                 found.append(path)
         return found[0] if found else None
+
+
+def starts() -> Iterator[tuple[Watch, bool]]:
+    """A watch for each start, and whether it is the last. Each knows the paths of the one before."""
+    watch = Watch()
+    for start in range(1, _MOST_STARTS + 1):
+        yield (watch := Watch(watch.before)), start == _MOST_STARTS

@@ -1,43 +1,33 @@
 """Measure one group, and store the attempt under the machine that it ran on."""
 
-import functools
-import importlib
 import os
 import platform
 import secrets
-import signal
 import sys
-from collections.abc import Callable
+import tempfile
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelsweep.analysis.stopping import Stopper
-from kernelsweep.backends.artefact import observed_by, read_facts
 from kernelsweep.backends.cpus import cpus_by_preference
 from kernelsweep.backends.probe import probe
 from kernelsweep.backends.shell import forget_setups
-from kernelsweep.backends.targets import target_for
 from kernelsweep.files import digest
 from kernelsweep.inputs.observing import Files
-from kernelsweep.inputs.watching import MOST_STARTS
+from kernelsweep.inputs.watching import starts
 from kernelsweep.layout import OUTDATED
-from kernelsweep.measure import building, process
+from kernelsweep.measure import process
 from kernelsweep.measure.observer import Observer
+from kernelsweep.measure.preparer import Preparer
+from kernelsweep.measure.referee import StoringReferee
 from kernelsweep.measure.rounds import measure_rounds
 from kernelsweep.measure.runner import Runner
-from kernelsweep.model.attempt import Header, PlannedCell, Sample, StoredCell
-from kernelsweep.model.build import BuildFacts
-from kernelsweep.model.failure import CannotStart, Failure, Unavailable
-from kernelsweep.model.machine import Hardware, Machine
+from kernelsweep.model.attempt import Header, StoredCell
+from kernelsweep.model.machine import Machine
 from kernelsweep.model.observed import Observed
-from kernelsweep.model.protocols import Launcher
 from kernelsweep.model.requests import MeasureRequest
-from kernelsweep.model.results import CellResult
-from kernelsweep.model.sample import Program
 from kernelsweep.readers.attempt import AttemptReader
-from kernelsweep.records import typed
 from kernelsweep.store.attempts import (
     AttemptWriter,
     Damaged,
@@ -50,46 +40,6 @@ from kernelsweep.store.keys import machine_key
 
 # A job that is stopped after measuring for this long stores its whole rounds, for the next to continue.
 WORTH_KEEPING_S = 60
-
-
-class _Referee:
-    """Stores each sample, and reads it as the parse job will, to know when to stop."""
-
-    def __init__(
-        self,
-        header: Header,
-        reader: AttemptReader,
-        request: MeasureRequest,
-        writer: AttemptWriter,
-        after_first_round: Callable[[dict[int, float]], bool],
-    ) -> None:
-        """`after_first_round` gets the seconds of each cell that goes on, and says whether to stop."""
-        self._writer, self._reader, self._stopper = writer, reader, Stopper(request.goal)
-        stored_axes = [cell.axes for cell in header.cells]
-        self._order = [stored_axes.index(cell.axes) for cell in request.cells]
-        self._after_first_round, self._taken_s = after_first_round, dict[int, float]()
-        self._first_round, self._earlier_s = reader.rounds, reader.spent_s
-        self.saw_a_kill, self.whole_s = False, 0.0
-
-    def accepts(self, sample: Sample) -> bool:
-        self._writer.add(sample)
-        self.saw_a_kill |= (
-            sample.exit in (-signal.SIGKILL, 128 + signal.SIGKILL) and not sample.timed_out
-        )
-        if goes_on := self._reader.add(sample):
-            self._taken_s[sample.cell] = sample.elapsed_s
-        return goes_on
-
-    def _cells(self) -> list[CellResult]:
-        return list(map(self._reader.cells().__getitem__, self._order))
-
-    def ends_after_round(self) -> bool:
-        reader = self._reader
-        self._writer.end_round()
-        if reader.rounds == self._first_round + 1 and self._after_first_round(self._taken_s):
-            return True
-        self.whole_s = reader.spent_s - self._earlier_s
-        return self._stopper.has_enough(self._cells, reader.rounds, reader.spent_s)
 
 
 class _Earlier(NamedTuple):
@@ -115,54 +65,6 @@ def _to_continue(request: MeasureRequest, folder: Path, files: Files) -> _Earlie
             is_sound = not any(cell.failure for cell in reader.cells())
             return _Earlier(name, header, reader) if is_sound else None
     return None
-
-
-class _Preparer:
-    """Gets each cell ready to run on this very node, before any clock starts."""
-
-    def __init__(self, request: MeasureRequest, results: Path, hardware: Hardware) -> None:
-        self._request, self._results, self._hardware = request, results, hardware
-        self._build = functools.cache(self._build_here)
-        self.observed: list[Observed] = []  # by the builds
-
-    def _build_here(self, key: str) -> Path | Failure:
-        planned_folder = self._results / self._request.folders[key]
-        folder, planned = building.localised(
-            planned_folder, self._request.builds[key], self._hardware
-        )
-        failure = building.failure_in(folder) if folder == planned_folder else None
-        return failure or building.build(folder, planned) or folder
-
-    def _builds(self, cell: PlannedCell) -> dict[str, Path]:
-        try:
-            if cell.backend:
-                target_for(cell.backend, self._hardware)
-        except Unavailable as reason:
-            raise CannotStart(
-                f"this node differs from the probed one: {reason}. Give the platform a `constraint`"
-            ) from None
-        folders = {}
-        for role, key in cell.builds.items():
-            if isinstance(built := self._build(key), Failure):
-                raise CannotStart(built.reason)
-            folders[role] = built
-        return folders
-
-    def prepared(self, cell: PlannedCell, scratch: Path) -> tuple[StoredCell, Program | None]:
-        stored = StoredCell(**vars(cell), failure=None, skipped=None, build_facts={})
-        try:
-            builds = self._builds(cell)
-            for observed in filter(None, map(observed_by, builds.values())):
-                self.observed.append(
-                    replace(observed, doubt=None) if cell.options.get("inputs") else observed
-                )
-            if "kernel" in builds:
-                facts = typed(BuildFacts, read_facts(builds["kernel"]))
-                stored = replace(stored, skipped=facts.skipped, build_facts={"kernel": facts})
-            launcher: Launcher = importlib.import_module(cell.launcher)
-            return stored, None if stored.skipped else launcher.program(cell, builds, scratch)
-        except CannotStart as reason:
-            return replace(stored, failure=str(reason)), None
 
 
 def _header(request: MeasureRequest, machine: Machine, cells: list[StoredCell]) -> Header:
@@ -205,12 +107,10 @@ class _Job:
         """None if an input has changed meanwhile, which voids the samples."""
         request, hardware = self._request, self._machine.hardware
         earlier, cells = _to_continue(request, self._folder, Files(self._results)), request.cells
-        if (
-            earlier
-        ):  # its samples know their cells by position, and the baseline may have changed since
+        if earlier:  # its samples know their cells by position, and the baseline may have changed
             stored_axes = [cell.axes for cell in earlier.header.cells]
             cells = sorted(cells, key=lambda cell: stored_axes.index(cell.axes))
-        preparer = _Preparer(request, self._results, hardware)
+        preparer = Preparer(request, self._results, hardware)
         prepared = [preparer.prepared(cell, scratch / str(i)) for i, cell in enumerate(cells)]
         header = replace(
             _header(request, self._machine, [cell for cell, _ in prepared]),
@@ -232,7 +132,7 @@ class _Job:
             return bool(observer.changed())
 
         writer = AttemptWriter(scratch)
-        referee = _Referee(header, reader, request, writer, after_first_round)
+        referee = StoringReferee(header, reader, request, writer, after_first_round)
         bus_id = hardware.gpu.bus_id if hardware.gpu and request.uses_gpu else None
         try:
             measure_rounds(runners, referee, header.seed, bus_id, reader.rounds)
@@ -252,13 +152,12 @@ class _Job:
 
 def measure_group(request: MeasureRequest, results: Path, scratch: Path) -> tuple[Path, bool]:
     """Returns the attempt, and whether a sample was killed from outside."""
-    job, known, attempt, start = _Job(request, results), list[str](), None, 0
-    while not attempt:
-        start += 1
-        observer = Observer(results, request.goal.budget_s, known)
-        (scratch / str(start)).mkdir()
+    job, attempt = _Job(request, results), None
+    for watch, is_last in starts():
+        observer = Observer(results, request.goal.budget_s, watch)
         forget_setups()
         with process.leaving_no_daemon():
-            attempt = job.measure(observer, scratch / str(start), start == MOST_STARTS)
-        known = list(observer.watch.before)
+            if attempt := job.measure(observer, Path(tempfile.mkdtemp(dir=scratch)), is_last):
+                break
+    assert attempt
     return attempt, job.saw_a_kill

@@ -1,25 +1,39 @@
 """Find out what a group's programs read, and notice if it changes while they are measured."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.inputs.observing import Files, inputs_of, shown_safely
-from kernelsweep.inputs.tracing import merged
+from kernelsweep.inputs.tracing import in_sequence, merged
 from kernelsweep.inputs.watching import Watch
 from kernelsweep.measure.runner import Runner
 from kernelsweep.model.observed import Accesses, Observed
 
 ALWAYS_SPARE_S = 3  # a run this short is repeated under the tracer, whatever the budget
+_OF_THE_SYSTEM = ("/usr/", "/lib", "/bin/", "/sbin/", "/etc/")
 
 
 class Observer:
     """Make it before any `setup` runs. It does nothing for programs of our own."""
 
-    def __init__(self, results: Path, budget_s: float, known: Iterable[str] = ()) -> None:
-        self._results, self._budget_s, self.watch = results, budget_s, Watch(known)
-        self._inputs, self._environment = Accesses(), dict[str, str]()
+    def __init__(self, results: Path, budget_s: float, watch: Watch) -> None:
+        self._results, self._budget_s, self._watch = results, budget_s, watch
+        self._files, self._inputs, self._environment = Files(results), Accesses(), dict[str, str]()
+
+    def _data(self, trace: Accesses) -> set[str]:
+        own = inputs_of(replace(trace, read=trace.found, execute=(), stat=()), self._results).read
+        return {path for path in own if not path.startswith(_OF_THE_SYSTEM)}
+
+    def _spare_runs(self, runner: Runner, seed: int, taken_s: float) -> Accesses:
+        """A second one, as of another round, shows whether the first can stand for all."""
+        timeout_s = 60 + 10 * taken_s
+        first = runner.trace(0, seed, timeout_s)
+        if first.doubts or taken_s > ALWAYS_SPARE_S or not (data := self._data(first)):
+            return first
+        second = runner.trace(1, seed + 1, timeout_s)
+        return merged([first, second, Accesses(doubts=["varies"] * (self._data(second) != data))])
 
     def trace(self, runners: Mapping[int, Runner], taken_s: Mapping[int, float], seed: int) -> None:
         """`taken_s` is how long the first sample took, for each cell that it did not fail."""
@@ -29,19 +43,19 @@ class Observer:
             program = runner.program.unprofiled or runner.program
             if program.setup is None:
                 continue
-            own = [program.setup, Accesses(read=[*program.inputs.values()])]
+            own = merged([program.setup, Accesses(read=[*program.inputs.values()])])
             if not fits:
                 named = [] if program.origin else list(map(os.path.abspath, program.executables))
-                own.append(Accesses(read=named, doubts=["long"]))
+                own = merged([own, Accesses(read=named, doubts=["long"])])
             elif cell in taken_s:
-                own.append(runner.trace(seed, timeout_s=60 + 10 * taken_s[cell]))
-            traces += [replace(trace, doubts=()) for trace in own] if program.inputs else own
+                own = in_sequence(own, self._spare_runs(runner, seed, taken_s[cell]))
+            traces.append(replace(own, doubts=()) if program.inputs else own)
             self._environment |= program.environment
         self._inputs = inputs_of(merged(traces), self._results)
 
     def changed(self) -> str | None:
-        path = self.watch.changed([*self._inputs.read, *self._inputs.stat])
+        path = self._watch.changed([*self._inputs.read, *self._inputs.stat])
         return path and shown_safely(path)
 
     def observed(self) -> Observed:
-        return Files(self._results).observe(self._inputs, self._environment)
+        return self._files.observe(self._inputs, self._environment)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kernelsweep.inputs.tracing import merged, tracing
+from kernelsweep.inputs.tracing import in_sequence, merged, tracing
 from kernelsweep.measure import isolation, process
 from kernelsweep.measure.conditions import ClockMeter, GpuClock
 from kernelsweep.measure.private_copy import PrivateCopy
@@ -79,15 +79,15 @@ class Runner:
         failed = self._untimed("cleanup", environment)
         return Taken(finished if finished.exit else failed or finished, started, files, gpu)
 
-    def trace(self, seed: int, timeout_s: float) -> Accesses:
+    def trace(self, round_number: int, seed: int, timeout_s: float) -> Accesses:
         """A spare run, which is never a sample."""
-        program, traces = self.program.unprofiled or self.program, []
+        program, whole = self.program.unprofiled or self.program, Accesses()
+        environment = self._environment(program, round_number, seed)
         if self._copy:
             self._copy.restore()
         for command in filter(None, (program.prepare, program.command, program.cleanup)):
             with tracing() as tracer:
-                done = self._run(
-                    tracer.command(command), self._environment(program, 0, seed), timeout_s
-                )
-                traces += [tracer.trace(), Accesses(doubts=["failed"] * bool(done.exit))]
-        return merged(traces)
+                done = self._run(tracer.command(command), environment, timeout_s)
+                trace = merged([tracer.trace(), Accesses(doubts=["failed"] * bool(done.exit))])
+            whole = in_sequence(whole, trace)
+        return whole

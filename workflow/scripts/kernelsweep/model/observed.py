@@ -13,6 +13,7 @@ class Accesses:
     list: Sequence[str] = ()
     execute: Sequence[str] = ()
     write: Sequence[str] = ()
+    found: Sequence[str] = ()  # files that were read with a content from before the command
     doubts: Sequence[str] = ()  # why it may be incomplete: keys of inputs.tracing.DOUBTS
 
 
@@ -27,6 +28,7 @@ class Observed:
     digest: str  # of all their states together
     read: dict[str, str] = field(default_factory=dict)  # the tag for each path
     stat: dict[str, str] = field(default_factory=dict)
+    updated: dict[str, str] = field(default_factory=dict)  # files that it read and then wrote
     listed: dict[str, list[str]] = field(default_factory=dict)  # the names in each folder
     written: list[str] = field(default_factory=list)  # its own output within those folders
     doubt: str | None = None  # why there may be more, in words

@@ -6,6 +6,7 @@ import hashlib
 import importlib.util
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -96,9 +97,10 @@ class Code:
         return found
 
     def _key(self, *modules: str) -> str:
-        """Of our own modules with all that they need, and of other packages whole."""
+        """Of our own modules with all that they need, and of other packages whole, with any library."""
         others = {package: _hashed(self._other(package)) for package in _packages(modules)}
-        return digest({name: self._hashes[name] for name in self.closure(*modules)}, others)
+        own = {name: self._hashes[name] for name in self.closure(*modules)}
+        return digest(own, others, others and _installed_versions())
 
     def _key_under(self, *prefixes: str) -> str:
         return digest({name: h for name, h in self._hashes.items() if name.startswith(prefixes)})
@@ -133,3 +135,8 @@ def _packages(modules: Iterable[str]) -> set[str]:
 
 def _hashed(files: Mapping[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def _installed_versions() -> list[str]:
+    """As the names of their folders, which is much quicker than reading each one's metadata."""
+    return sorted({path.name for entry in sys.path for path in Path(entry).glob("*.dist-info")})

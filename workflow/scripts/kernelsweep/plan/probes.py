@@ -3,6 +3,7 @@
 import functools
 import re
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,8 @@ from kernelsweep.records import load_if_whole, load_record
 
 Environment = Literal["cpu", "cuda"]
 PROBE_S = 300
+VOUCHES_S = 3600  # for the files on a node, which can be upgraded without a sign on this machine
+_Stored = tuple[dict[str, Observed], dict[str, str]]
 Probed = tuple[Machine, str | None]  # with the job that found it
 Prober = Callable[[Site, Environment], Probed]
 
@@ -28,10 +31,8 @@ class Unprobed(Exception):
 
 
 class Probes:
-    def __init__(
-        self, results: Path, stored: Callable[[], tuple[dict[str, Observed], str]], uses_conda: bool
-    ) -> None:
-        """`stored` gives the inputs that a probe checks, and a digest of those that differ from here."""
+    def __init__(self, results: Path, stored: Callable[[], _Stored], uses_conda: bool) -> None:
+        """`stored` gives the inputs that a probe checks, and a view of those that differ from here."""
         self._results, self._stored, self._uses_conda = results, functools.cache(stored), uses_conda
         self.requests: dict[str, ProbeRequest] = {}
         self.job_for = functools.cache(self._job_for)
@@ -78,14 +79,19 @@ class Probes:
     def missing(self) -> list[str]:
         return [job for job in self.requests if not (self._results / job).exists()]
 
+    def _is_outdated(self, path: Path) -> bool:
+        observed, differing = self._stored()
+        if path.with_suffix(OUTDATED).exists() or not (machine := load_if_whole(Machine, path)):
+            return True
+        # Where a node's files differ from those here, a change in them cannot be seen from here.
+        is_blind = any(map(machine.unchanged.get, differing))
+        return is_blind or (bool(observed) and time.time() - path.stat().st_mtime > VOUCHES_S)
 
-def forget_probes(results: Path, every: bool) -> None:
-    """Remove those that are damaged, or that a timed job has marked as outdated."""
-    for path in (results / PLATFORMS).glob("*.json"):
-        mark = path.with_suffix(OUTDATED)
-        if every or mark.exists() or not load_if_whole(Machine, path):
-            path.unlink()
-            mark.unlink(missing_ok=True)
+    def forget(self, every: bool) -> None:
+        for path in (self._results / PLATFORMS).glob("*.json"):
+            if every or self._is_outdated(path):
+                path.unlink()
+                path.with_suffix(OUTDATED).unlink(missing_ok=True)
 
 
 def _able_to_run_anything(machine: Machine) -> Machine:

@@ -8,7 +8,7 @@ from kernelsweep.model.attempt import Header, PlannedCell
 from kernelsweep.model.machine import Machine
 from kernelsweep.model.requests import MeasureRequest
 from kernelsweep.plan.reuse import Reuse
-from kernelsweep.store.attempts import Damaged, keys_of, read_header, time_of
+from kernelsweep.store.attempts import Damaged, NewerFormat, keys_of, read_header, time_of
 
 NEW = "it is new"
 _AS_TYPED = {
@@ -70,7 +70,7 @@ class Reasons:
             for attempt in sorted(
                 attempts.stored(request.benchmark), key=lambda a: (time_of(a), os.path.basename(a))
             ):
-                with contextlib.suppress(Damaged):
+                with contextlib.suppress(Damaged, NewerFormat):
                     cells = attempts.parse(attempt, request.reading).cells
                     newest |= {digest(cell.axes): attempt for cell in cells}
         return next(filter(None, (newest.get(digest(cell.axes)) for cell in request.cells)), None)

@@ -9,22 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.backends.artefact import is_intact, observed_by
-from kernelsweep.files import digest
 from kernelsweep.inputs.observing import Files
 from kernelsweep.model.machine import Machine
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.observed import Observed
 from kernelsweep.model.requests import MeasureRequest
 from kernelsweep.parsing.attempts import Attempts
-from kernelsweep.store.attempts import Damaged, keys_of, read_header
+from kernelsweep.store.attempts import Damaged, NewerFormat, keys_of, read_header
 
 
 class Reuse:
     def __init__(self, results: Path, attempts: Attempts) -> None:
         self.results, self.attempts, self._files = results, attempts, Files(results)
-        self._observed: dict[
-            str, Observed
-        ] = {}  # by digest; most groups of a benchmark share theirs
+        self._observed = dict[str, Observed]()  # by digest; most groups share theirs
         self._changes: dict[str, str | None] = {}
         self._outputs: dict[str, set[str]] = {}
         self._by_keys = functools.cache(self._index)
@@ -41,7 +38,7 @@ class Reuse:
         return self._by_keys(request.benchmark).get((request.key, request.machine_key), [])
 
     def _observed_by(self, attempt: str, reading: Reading) -> dict[str, Observed]:
-        with contextlib.suppress(Damaged):  # then it is the one that counts, and is measured again
+        with contextlib.suppress(Damaged, NewerFormat):  # it matters only if it is the latest
             summary = self.attempts.parse(attempt, reading).attempt
             assert summary
             if not self._observed.keys() >= set(summary.observed):
@@ -89,8 +86,8 @@ class Reuse:
 
     def for_a_probe(
         self, readings: Iterable[tuple[str, Reading]]
-    ) -> tuple[dict[str, Observed], str]:
-        """The inputs of the benchmarks' attempts, and a digest of those that look different from here.
+    ) -> tuple[dict[str, Observed], dict[str, str]]:
+        """The inputs of the benchmarks' attempts, and a view of those that look different from here.
 
         A node can have other system files than this machine, so for those only a probe can tell.
         """
@@ -102,4 +99,4 @@ class Reuse:
         differing = {
             name: self._files.view(one) for name, one in found.items() if self._files.change(one)
         }
-        return found, digest(differing)
+        return found, differing

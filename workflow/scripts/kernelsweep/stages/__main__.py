@@ -14,13 +14,21 @@ from kernelsweep.layout import LOCKS
 from kernelsweep.wording import disk_problem
 
 _PR_SET_PDEATHSIG = 1
+_ENDINGS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 stage, results, job, *more = (word for word in sys.argv[1:] if word != "--slurm")
 
 gc.set_threshold(100_000)  # a job makes many objects, and little garbage
 
-# As an exception, so that a running sample is killed on the way out.
-for ending in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-    signal.signal(ending, lambda n, _: sys.exit(f"stopped by {signal.Signals(n).name}; run again"))
+
+def _stop(number: int, _: object) -> None:
+    """By an exception, so that a running sample is killed and whole rounds are stored on the way out."""
+    for ending in _ENDINGS:  # a dying parent sends one for each of its threads
+        signal.signal(ending, lambda *_: None)
+    sys.exit(f"stopped by {signal.Signals(number).name}; run again")
+
+
+for ending in _ENDINGS:
+    signal.signal(ending, _stop)
 # End with Snakemake, even after `kill -9`.
 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from kernelsweep.inputs.observing import Files, inputs_of, shown_safely
-from kernelsweep.inputs.tracing import DISTURBING, merged, tracing
-from kernelsweep.inputs.watching import MOST_STARTS, Watch
+from kernelsweep.inputs.tracing import DISTURBING, in_sequence, tracing
+from kernelsweep.inputs.watching import starts
 from kernelsweep.model.build import Facts
 from kernelsweep.model.observed import Accesses
 from kernelsweep.records import plain_data
@@ -46,18 +46,17 @@ def observed_build(
     before: Accesses,
 ) -> Facts | None:
     """None if it fails. `run` starts from nothing each time, and `before` is what was read to set it up."""
-    results, known = folder.parents[1], list[str]()
-    for start in range(1, MOST_STARTS + 1):
-        watch = Watch(known)
+    results = folder.parents[1]
+    for watch, is_last in starts():
+        files = Files(results)
         with tracing() as tracer:
             status, trace = run(tracer.command(command)), tracer.trace()
         if run(command) if DISTURBING.intersection(trace.doubts) else status:
             return None
-        inputs = inputs_of(merged([before, trace]), results)
-        observed = Files(results).observe(inputs, environment)
+        inputs = inputs_of(in_sequence(before, trace), results)
+        observed = files.observe(inputs, environment)
         if not (changed := watch.changed([*inputs.read, *inputs.stat])):
             break
-        known = list(watch.before)
-        if start == MOST_STARTS:
+        if is_last:
             sys.exit(f"{shown_safely(changed)} keeps changing while it is built")
     return {"observed": plain_data(observed), "compiler": _compilers(trace, environment) or None}
