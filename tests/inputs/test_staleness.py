@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import real_projects
 from direct import Direct
 from kernelsweep.inputs import hashes
+from kernelsweep.inputs.variables import inherited
 from project import command, needs
 from real_projects import WORK, shown
 
@@ -214,6 +215,51 @@ def test_a_file_that_is_read_and_updated_counts_when_another_writes_it(direct, s
     assert "as state changed" in outcome.output
 
 
+def test_files_behind_made_links_and_files_that_are_made_only_once(direct, tmp_path):
+    direct.write("copied", "")
+    far, cat = tmp_path / "far", "echo work: $(cat {}) ms"
+    once = f"test -d {far}/once || (mkdir {far}/once; echo 10 >{far}/once/n); cp {far}/once/n ."
+    private = {"sources": "copied"}
+    direct.configure(
+        built=work(cat.format("n"), build=f"ln -s {far} link; cp link/n .", **private),
+        folder=work(cat.format("link/n"), build=f"ln -s {far} link", **private),
+        made=work(cat.format("n"), build=once, **private),
+        moved=work(cat.format("in"), prepare="mv small in", cleanup="mv in small"),
+        prepared=work(
+            cat.format("fort.10"), prepare=f"ln -s {far}/n fort.10", cleanup="rm fort.10"
+        ),
+        repointed=work("echo work: $(readlink current | tr -d v) ms"),
+        setup=work(cat.format("mine"), setup="test -f mine || echo 10 >mine"),
+    )
+    for ms in (10, 20):
+        for name in (far / "n", "small", *[far / "once/n", "mine"] * (ms == 20)):
+            direct.write(name, f"{ms}\n")
+        (direct.folder / f"v{ms}").mkdir()
+        (direct.folder / "current").unlink(missing_ok=True)
+        (direct.folder / "current").symlink_to(f"v{ms}")
+        direct.run()
+        assert shown(direct) == dict.fromkeys(shown(direct), ms)
+        assert direct.run().measured == []
+
+
+@pytest.mark.parametrize(
+    "name", ["WINDOW_SIZE", "HISTOGRAM_BINS", "TERMS", "COLORS", "TEMP", "BEAM_PID"]
+)
+def test_a_programs_variable_is_not_taken_for_a_terminals(name, monkeypatch):
+    monkeypatch.setenv(name, "300")
+    assert inherited()[name] == "300"
+
+
+def test_a_program_that_writes_into_its_stored_build_starts_alike(direct):
+    direct.write("count", "1\n")
+    script = "cat %s/count %s/new; echo 2 >%s/count; echo 3 >%s/new".replace("%s", "'$PWD'")
+    build = f'echo "{script}" >prog'
+    run = "echo work: $(sh prog 2>/dev/null | tr -d '\\n') ms"
+    direct.configure(b=work(run, sources="count", build=build, rounds=4))
+    direct.run()
+    assert [float(row["value"]) for row in direct.table("samples", metric="work")] == [0.001] * 4
+
+
 def test_what_is_written_before_it_is_read_is_no_input(direct):
     script = "echo work: 1 ms >out; cat out; echo 1 >>db; cat db; sed -i s/a/b/ .ccache/stats"
     direct.configure(b=work(script, prepare="echo 0 >db"))
@@ -293,6 +339,9 @@ def test_no_secret_is_stored(direct):
     direct.write(f"data/{secrets['inherited']}/login", secrets["in a file"])
     direct.write("token", secrets["set up"])
     uses = 'cat "$TOP"/data/$ACCOUNT/login >/dev/null; ls "$TOP/data" >/dev/null; test ! -e "/$API_TOKEN"'
+    uses += '; set -x; test ! -e "$DATABASE_URL"; echo $API_TOKEN'
+    secrets["in an address"] = "open-sesame"
+    direct.environment["DATABASE_URL"] = "postgres://me:open-sesame@server/db"
     shared = {"setup": "export API_TOKEN=$(cat token)", "env": {"TOP": str(direct.folder)}}
     direct.configure(b=command(uses, build=uses, **shared))
     direct.run()

@@ -123,7 +123,7 @@ def test_patterns():
 def test_json_among_other_output():
     output = '[INFO] start\n{\n "runs": [\n  {"t": 4},\n  {"t": 2.50}\n ]\n}\ndone\n'
     assert read(output, json="runs[1].t", unit="ms") == 0.0025
-    assert read('{"t": 1}\n{"other": 3}\n{"t": 2}\n', json="t") == 2
+    assert read('{"t": 1}\n{"other": 3}\n{"t": 2}\n', json="t", take="last") == 2
 
 
 def test_a_reader_by_name():

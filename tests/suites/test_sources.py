@@ -68,6 +68,9 @@ def test_a_commit_and_the_work_tree_give_the_same_files(direct, git):
     )
     direct.run()
     assert milliseconds(direct) == [10, 10]
+    assert direct.run().measured == []
+    git("top", "tag -d v7; tag -am x v8")
+    assert "the build failed" in direct.run(expect=1).output
 
 
 def test_a_committed_link_that_leads_outside_is_followed(direct, git):

@@ -9,3 +9,4 @@ dependencies:
   - nvidia-ml-py >=12.535,<14
   - psutil >=6,<8
   - pydantic >=2.9,<3
+  - regex >=2024.11.6

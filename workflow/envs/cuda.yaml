@@ -9,6 +9,7 @@ dependencies:
   - nvidia-ml-py >=12.535,<14
   - psutil >=6,<8
   - pydantic >=2.9,<3
+  - regex >=2024.11.6
   - cuda-bindings >=12.9,<13
   - cuda-version >=12.9,<13
   - cupy >=14,<15

@@ -22,7 +22,7 @@ PARSED = "parsed"
 TABLES = "tables"
 TABLE_NAMES = (
     "samples", "cells", "comparisons", "phases", "amdahl", "regions", "scaling", "timeline", "profiles",
-    "builds", "history",
+    "builds", "history", "ranking", "pivot",
 )  # fmt: skip
 FIGURES = "figures"
 REPORT = "report.html"

@@ -54,7 +54,8 @@ class Unit(NamedTuple):
 
 
 def _time(name: str) -> Decimal | None:
-    return _TIMES.get(name.lower()) or _TIMES.get(name.lower().removesuffix("s"))
+    singular = name.lower().removesuffix("s")  # but `uss` and `mss` are no plurals
+    return _TIMES.get(name.lower()) or (None if singular.endswith("s") else _TIMES.get(singular))
 
 
 def _prefix(match: re.Match[str]) -> Decimal:
@@ -127,13 +128,18 @@ def _of_words(words: list[str]) -> Better:
     return next((way for way, names in _NAMES.items() if last in names.split()), by_unit)
 
 
+def words_of(name: str) -> list[str]:
+    """In lower case, whatever the style: `elapsedMs`, `GPUTime`, `rows/sec`."""
+    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z][a-zA-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})", " ", name)
+    return re.findall(r"[^\W_]+", spaced.replace("/", " per ").lower())
+
+
 @functools.lru_cache(maxsize=256)
 def direction(name: str, unit: str) -> Better:
     """From the unit, or else from a name that ends plainly: `solve_time`, `GFLOPS`, `rows/sec`."""
     if (better := parse_unit(unit).better) != "unknown":
         return better
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("/", " per ")
-    words = re.findall(r"[^\W_]+", spaced.lower())
+    words = words_of(name)
     while words and _STATISTIC.fullmatch(words[-1]) and words[-2:-1] != ["per"]:
         words.pop()
     return _of_words(words)

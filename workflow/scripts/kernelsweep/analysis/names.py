@@ -1,23 +1,25 @@
 """A run can print several benchmarks. Each is then a group of its own, under the axis `name`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from kernelsweep.model.results import CellResult
 
 NAME = "name"
+_Label = tuple[tuple[str, str], ...]
 NOT_PRINTED = "its output has no benchmark of this name"
 
 
-def name_axis(axes: Sequence[str]) -> str:
+def _column(axis: str, taken: Collection[str]) -> str:
     """The user's matrix may have taken the word."""
-    axis = NAME
-    while axis in axes:
+    while axis in taken:
         axis = f"printed_{axis}"
     return axis
 
 
-def _labels(cells: Sequence[CellResult]) -> list[dict[str, CellResult]]:
+def _labels(
+    cells: Sequence[CellResult], taken: Collection[str], own_axes: Collection[str]
+) -> list[dict[_Label, CellResult]]:
     """Each cell's benchmarks, by their names and whatever else tells them apart within an output."""
     telling = {NAME} | {
         axis
@@ -27,9 +29,11 @@ def _labels(cells: Sequence[CellResult]) -> list[dict[str, CellResult]]:
         if cell.parts[0].axes.get(axis) != value
     }
 
-    def label(part: CellResult) -> str:
-        own = (f"{a}={v}" if a != NAME else str(v) for a, v in part.axes.items() if a in telling)
-        return ", ".join(own)
+    def label(part: CellResult) -> _Label:
+        in_name = {a: v for a, v in part.axes.items() if a in telling and a not in own_axes}
+        name = ", ".join(f"{a}={v}" if a != NAME else str(v) for a, v in in_name.items())
+        axes = {NAME: name} | {a: str(v) for a, v in part.axes.items() if a in own_axes}
+        return tuple((_column(axis, taken), value) for axis, value in axes.items() if value)
 
     return [{label(part): part for part in cell.parts} for cell in cells]
 
@@ -46,21 +50,26 @@ def _of_the_whole_run(part: CellResult) -> CellResult:
     return replace(part, metrics=shared, values={m.name: part.values[m.name] for m in shared})
 
 
-def by_name(cells: Sequence[CellResult], axis: str = NAME) -> list[list[CellResult]]:
-    """If each cell prints just one benchmark, those are compared, whatever they call themselves."""
+def by_name(
+    cells: Sequence[CellResult], taken: Collection[str] = (), own_axes: Collection[str] = ()
+) -> list[list[CellResult]]:
+    """If each cell prints just one benchmark, those are compared, whatever they call themselves.
+
+    `taken` are the matrix's axes. The printed `own_axes` get columns, and the others are part of the name.
+    """
     if not any(cell.parts for cell in cells):
         return [list(cells)]
-    labelled = _labels(cells)
+    labelled = _labels(cells, taken, own_axes)
     names = list(dict.fromkeys(name for parts in labelled for name in parts))
     first = [cell.parts[0] if cell.parts else cell for cell in cells]
 
-    def group(name: str, parts: Sequence[CellResult | None]) -> list[CellResult]:
+    def group(name: _Label, parts: Sequence[CellResult | None]) -> list[CellResult]:
         # A benchmark that is new has no baseline. One that has gone leaves a skipped cell.
         start = next(index for index, part in enumerate(parts) if part)
         return [
             replace(
                 cell.with_values_of(part or CellResult({})),
-                axes=cell.axes | ({axis: name} if name else {}),
+                axes=cell.axes | dict(name),
                 skipped=cell.skipped if part else NOT_PRINTED,
             )
             for cell, part in list(zip(cells, parts, strict=True))[start:]
@@ -68,7 +77,7 @@ def by_name(cells: Sequence[CellResult], axis: str = NAME) -> list[list[CellResu
         ]
 
     if all(len(cell.parts) <= 1 for cell in cells):
-        return [group(names[0] if len(names) == 1 else "", first)]
+        return [group(names[0] if len(names) == 1 else (), first)]
     groups = []
     for name in names:
         own = [
@@ -81,5 +90,5 @@ def by_name(cells: Sequence[CellResult], axis: str = NAME) -> list[list[CellResu
         is_headline = any(
             p.metrics[0].watched and not p.metrics[0].per_name for p in first if p.metrics
         )
-        groups.insert(0 if is_headline else len(groups), group("", whole))
+        groups.insert(0 if is_headline else len(groups), group((), whole))
     return groups

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from kernelsweep.analysis import breakdown, history, phases, regions, scaling
+from kernelsweep.analysis import breakdown, history, phases, ranking, regions, scaling
 from kernelsweep.analysis.doubts import doubts
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.samples import COLUMNS as SAMPLE_COLUMNS
@@ -47,6 +47,8 @@ COLUMNS = {
     "profiles": ("kernel_name", "launches", "metric", "value", "unit"),
     "builds": (*BUILD_FACTS, "code_sha256"),
     "history": history.COLUMNS,
+    "ranking": ranking.COLUMNS,
+    "pivot": ("metric", "unit"),  # and then one for each value of an axis
 }  # fmt: skip
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
 _TAKEN = {"benchmark", *(column for columns in COLUMNS.values() for column in columns)}
@@ -97,6 +99,7 @@ class _Aggregator:
         self.machines: list[MachineSummary] = []
         self._labels: dict[int, Row] = {}  # by the cell's identity
         self._groups = 0
+        self._compared: list[Comparison] = []  # in the benchmark at hand
 
     def _extend(self, table: str, cell: CellResult, rows: Iterable[Row]) -> None:
         label, columns = self._labels[id(cell)], COLUMNS[table]
@@ -104,11 +107,13 @@ class _Aggregator:
 
     def add(self, benchmark: BenchmarkResult) -> tuple[BenchmarkInfo, list[Metric]]:
         about, past = benchmark.about, history.Past(benchmark)
-        measured = []
+        measured, self._compared = [], []
         for group in benchmark.groups:
             for cell in self._add_group(about, group):
                 measured.append(cell)
                 self._extend("history", cell, past.rows(cell, group))
+        if not about.paired:
+            self._add_overviews(about, measured)
         for cell, row in scaling.scaling_rows(measured, about.scaling):
             self._extend("scaling", cell, [row])
         across_platforms = defaultdict(list)
@@ -131,6 +136,20 @@ class _Aggregator:
         )
         return shown, [*metrics.values(), *phases.remainder_metrics(list(metrics.values()))]
 
+    def _add_overviews(self, about: BenchmarkInfo, cells: list[CellResult]) -> None:
+        for found, row in ranking.ranked(self._compared):
+            assert about.compare
+            self.rows["ranking"].append(self._pair(_column(about.compare), found) | row)
+        if axis := ranking.pivot_axis(about, cells):
+            for cell, row in ranking.pivot(cells, axis):
+                self.rows["pivot"].append(self._labels[id(cell)] | {_column(axis): None} | row)
+
+    def _pair(self, compare: str, found: Comparison) -> Row:
+        """The labels that its two cells share, and their names."""
+        baseline, label = self._labels[id(found.baseline)], self._labels[id(found.candidate)]
+        shared = {c: value for c, value in label.items() if baseline[c] == value or c in NUMBERS}
+        return shared | {"baseline": baseline[compare], "candidate": label[compare]}
+
     def _add_group(self, about: BenchmarkInfo, group: GroupResult) -> list[CellResult]:
         machine = group.machine or MachineSummary()
         if group.machine and machine not in self.machines:
@@ -140,7 +159,8 @@ class _Aggregator:
         if about.paired:
             comparisons = compare_group(measured, about.margin, self._candidates * group.names)
         else:
-            comparisons = list(unpaired(measured))
+            comparisons = list(unpaired(measured, about.compare or "", about.against))
+            self._compared += comparisons
         doubt = "; ".join(doubts(measured, comparisons, machine.cpus, about.compare)) or None
         for cell in group.cells:
             label = {
@@ -166,13 +186,12 @@ class _Aggregator:
         return measured
 
     def _add_comparison(self, compare: str, found: Comparison, doubt: str | None) -> None:
-        baseline, label = self._labels[id(found.baseline)], self._labels[id(found.candidate)]
-        names = {"baseline": baseline[compare], "candidate": label[compare]}
+        pair = self._pair(compare, found)
         if found.is_headline and not found.candidate.is_control:
             law = breakdown.amdahl(
                 breakdown.breakdown(found.baseline), breakdown.breakdown(found.candidate)
             )
-            self._extend("amdahl", found.candidate, [law | names] if law else [])
+            self._extend("amdahl", found.candidate, [law | pair] if law else [])
         # Cells with one and the same build, which differ at run time only, are not remarkable.
         first, second = (cell.build or BuildFacts() for cell in (found.baseline, found.candidate))
         same_code = (
@@ -181,11 +200,6 @@ class _Aggregator:
             and bool(first.code_sha256)
             and first.code_sha256 == second.code_sha256
         )
-        shared = {
-            column: value
-            for column, value in label.items()
-            if baseline[column] == value or column in NUMBERS
-        }
         facts = {
             "compare": compare,
             "control": found.candidate.is_control,
@@ -194,7 +208,7 @@ class _Aggregator:
         }
         facts |= {name: getattr(found.judged, name) for name in ("unit", "better", "watched")}
         facts["metric"] = found.metric
-        self.rows["comparisons"].append(shared | vars(found) | names | facts)
+        self.rows["comparisons"].append(vars(found) | pair | facts)
 
     def _add_values(self, group: GroupResult, cell: CellResult) -> Row:
         """Returns the cell's own columns."""
@@ -235,8 +249,13 @@ def aggregate(
     warnings = [warning for part in parsed for warning in part.warnings]
     axes = list(dict.fromkeys(axis for about, _ in benchmarks for axis in about.axes))
     labels = [*NUMBERS, "benchmark", *axes]
+    titles = dict.fromkeys(
+        [*labels, *COLUMNS["pivot"], *(t for r in aggregator.rows["pivot"] for t in r)]
+    )
     frames = {
-        name: pd.DataFrame(rows, columns=[*labels, *COLUMNS[name]])
+        name: pd.DataFrame(
+            rows, columns=[*titles] if name == "pivot" else [*labels, *COLUMNS[name]]
+        )
         for name, rows in aggregator.rows.items()
     }
     cells = frames["cells"][labels].astype(

@@ -10,8 +10,18 @@ from pydantic import BeforeValidator, Field, model_validator
 from kernelsweep.layout import RESULTS
 from kernelsweep.model.metric import ImportRules
 from kernelsweep.model.requests import Import
-from kernelsweep.suites.metric_settings import Metrics, compiled, reading_of
-from kernelsweep.suites.settings import Section, SettingError, Values, blank_as_mapping, lower_case
+from kernelsweep.readers.columns import ROLES
+from kernelsweep.suites.metric_settings import DecimalMark, Metrics, compiled, reading_of
+from kernelsweep.suites.settings import (
+    Section,
+    Selections,
+    SettingError,
+    Values,
+    blank_as_mapping,
+    lower_case,
+)
+from kernelsweep.units import parse_unit
+from kernelsweep.wording import nearest
 
 
 class ImportSettings(Section):
@@ -19,7 +29,11 @@ class ImportSettings(Section):
     metrics: Metrics = {}
     axes: Annotated[dict[str, str], BeforeValidator(blank_as_mapping)] = {}
     check: str | None = None
+    decimal: DecimalMark = None
+    columns: Annotated[dict[str, str], BeforeValidator(blank_as_mapping)] = {}
     compare: str | None = None
+    against: str | None = None
+    exclude: Selections = []
     scaling: Annotated[Literal["strong", "weak"] | None, BeforeValidator(lower_case)] = None
 
     @model_validator(mode="before")
@@ -47,15 +61,33 @@ def find_files(patterns: list[str], results: Path) -> tuple[list[tuple[str, int,
 
 
 def resolve(name: str, settings: ImportSettings, results: Path = RESULTS) -> Import:
-    reading = reading_of(settings.metrics, settings.check)
-    for rule in reading.rules:
-        if rule.file or not rule.pattern:
-            raise SettingError(
-                f"metrics.{rule.name}", "an import's metrics are patterns, or one reader's name."
-            )
+    reading = reading_of(settings.metrics, settings.check, settings.decimal)
+    if any(how.file for how in settings.metrics.values()):
+        raise SettingError("metrics", "an import's metrics take no `file`: it reads its `files`.")
+    if settings.columns and (reading.rules or reading.reader not in (None, "csv")):
+        raise SettingError("columns", "it is for tables, which are read without `metrics`.")
+    for title, role in settings.columns.items():
+        if role.lower() not in ROLES and not parse_unit(role).is_known:
+            advice = f"{nearest(role, ROLES)} Or give a unit, such as ms or GB/s."
+            raise SettingError(f"columns.{title}", f"there is no role {role!r}. {advice}")
     for axis, pattern in settings.axes.items():
         compiled(pattern, f"axes.{axis}")
-    rules = ImportRules(reading.reader, reading.rules, settings.axes, settings.check)
+    rules = ImportRules(
+        reading.reader,
+        reading.rules,
+        settings.axes,
+        settings.check,
+        reading.decimal,
+        settings.columns,
+    )
+    files, unmatched = find_files(settings.files, results)
     return Import(
-        name, rules, settings.compare, settings.scaling, *find_files(settings.files, results)
+        name,
+        rules,
+        settings.compare,
+        settings.scaling,
+        files,
+        unmatched,
+        settings.against,
+        settings.exclude,
     )

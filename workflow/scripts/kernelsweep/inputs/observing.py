@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from kernelsweep.files import digest
 from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.inputs.tracing import DOUBTS
 from kernelsweep.inputs.updates import Updates
-from kernelsweep.inputs.variables import inherited
+from kernelsweep.inputs.variables import inherited, secrets_in
 from kernelsweep.layout import BUILDS, CODE, SCRATCH
 from kernelsweep.model.observed import Accesses, Observed
 
@@ -20,10 +21,9 @@ from kernelsweep.model.observed import Accesses, Observed
 _NO_INPUT = re.compile(
     r"/(proc|sys|dev(?!/shm/.)|(var/)?run(?!/media/))(/|$)|.*/__pycache__(/|$)|[^/]"
 )
-_A_CACHE = re.compile(r"(^|/)\.?\w*cache/", re.IGNORECASE)
+_A_CACHE = re.compile(r"(^|/)(\.\w*cache|ccache|\.nv)/")
 _NOT_LISTED = {".snakemake", "__pycache__"}
 _MOST_BYTES_IF_UNREAD = 2**24  # of a larger file that was only looked at, the size counts
-_SECRET = re.compile("TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH", re.IGNORECASE)
 _SHORTEST_SECRET = 6
 ABSENT = "absent"
 
@@ -47,18 +47,21 @@ def inputs_of(trace: Accesses, results: Path) -> Accesses:
         folder, name = os.path.split(path.rstrip("/") or "/")
         if _NO_INPUT.match(path):
             return path
-        # A link in a private copy can lead out of it. Other links stay, since they can be changed.
-        if f"{real(folder)}/{name}/".startswith(ours):
-            return real(path)
-        return os.path.normpath(os.path.join(real(folder), name) if "/.." in path else path)
+        is_indirect = "/.." in path or f"{real(folder)}/{name}/".startswith(ours)
+        return os.path.normpath(os.path.join(real(folder), name) if is_indirect else path)
 
-    written = set(map(tidy, trace.write))
-    written |= {
-        os.path.join(real(os.path.dirname(path)), os.path.basename(path)) for path in written
-    }
+    written, targets = set(map(tidy, trace.write)), defaultdict(list)
+    for path, _, target in (link.partition("\0") for link in trace.links):
+        targets[path].append(target)
+
+    def followed(path: str) -> list[str]:
+        """Through a link that we or the commands have made. Other links stay, since they can be changed."""
+        above = (own := os.path.normpath(path), *_ancestors(own)) if path in targets else ()
+        is_made = above and (own.startswith(ours) or not written.isdisjoint(above))
+        return targets[path] if is_made else [tidy(path)]
 
     def kept(paths: Iterable[str], left_out: set[str]) -> list[str]:
-        found = dict.fromkeys(map(tidy, paths))
+        found = dict.fromkeys(own for path in paths for own in followed(path))
         return [
             p
             for p in found
@@ -71,8 +74,10 @@ def inputs_of(trace: Accesses, results: Path) -> Accesses:
     listed = [
         path for path in kept(trace.list, set()) if path not in written or os.path.isdir(path)
     ]
-    updated = [path for path in kept(trace.found, set()) if path in written]
-    return Accesses(read, looked_at, listed, (), sorted(written), updated, trace.doubts)
+    updated = [
+        path for path in kept(trace.found, set()) if path in written and os.path.isfile(path)
+    ]
+    return Accesses(read, looked_at, listed, (), sorted(written), updated, doubts=trace.doubts)
 
 
 class _Names:
@@ -114,8 +119,10 @@ class Files:
         path = self._names.real(stored)
         try:
             status = os.stat(path)
+            if stat.S_ISDIR(status.st_mode):
+                return f"a folder {self._names.stored(os.readlink(path)) if os.path.islink(path) else ''}"
             if not stat.S_ISREG(status.st_mode):
-                return "a folder" if stat.S_ISDIR(status.st_mode) else "special"
+                return "special"
             is_hashed = is_read or status.st_size <= _MOST_BYTES_IF_UNREAD
             content = content_hash(path, self._results) if is_hashed else status.st_size
             return f"{content} {bool(status.st_mode & 0o111)}"
@@ -133,11 +140,7 @@ class Files:
 
     def observe(self, inputs: Accesses, environment: Mapping[str, str]) -> Observed:
         """`environment` is that of the commands. It may hold secrets that `setup` or `env` has added."""
-        secrets = [
-            v
-            for n, v in environment.items()
-            if _SECRET.search(n) and len(v) >= _SHORTEST_SECRET and v[0] != "/"
-        ]
+        secrets = [os.path.normpath(value) for value in secrets_in(environment).values()]
         doubts = list(inputs.doubts)
 
         def stored(paths: Iterable[str]) -> list[str]:

@@ -22,6 +22,7 @@ _GETREGSET, _SEIZE, _INTERRUPT, _LISTEN = 0x4204, 0x4206, 0x4207, 0x4208
 _FOLLOW_ALL = 0x9F  # syscall stops marked; fork, vfork, clone, exec and seccomp
 _EXITKILL, _WALL, _AT_FDCWD, _ENOSYS = 0x100000, 0x40000000, -100, 38
 _EVENT_EXEC, _EVENT_SECCOMP, _EVENT_STOP = 4, 7, 128
+_OF_THE_KERNEL = ("/proc/", "/dev/", "/sys/")
 _IO_URING_SETUP = 425  # refused, so that programs fall back on calls that we see
 # Its kind, and the arguments with the folder and the name.
 _Use = tuple[str, int | None, int | None]
@@ -53,13 +54,13 @@ _CALLS = """
     mkdirat     258   34  write 0 1
     mknodat     259   33  write 0 1
     unlinkat    263   35  write 0 1
-    rename       82    -  write - 0  write - 1
-    renameat    264   38  write 0 1  write 2 3
-    renameat2   316  276  write 0 1  write 2 3
+    rename       82    -  read - 0   write - 0  write - 1
+    renameat    264   38  read 0 1   write 0 1  write 2 3
+    renameat2   316  276  read 0 1   write 0 1  write 2 3
     link         86    -  read - 0   write - 1
     linkat      265   37  read 0 1   write 2 3
-    symlink      88    -  write - 1
-    symlinkat   266   36  write 1 2
+    symlink      88    -  relink - 1
+    symlinkat   266   36  relink 1 2
     chroot      161   51  contain - -
     pivot_root  155   41  contain - -
     mount       165   40  contain - -
@@ -119,8 +120,9 @@ class Tracer:
         column = self._machine[0] if self._machine else 0
         self._calls = _calls(column)
         self.uses: dict[str, dict[str, None]] = {
-            k: {} for k in ("read", "stat", "list", "execute", "write", "found")
+            k: {} for k in ("read", "stat", "list", "execute", "write", "found", "links")
         }
+        self._resolved: set[str] = set()
         self._is_own: dict[str, bool] = {}  # whether all that a file holds is the command's work
         self.doubts: dict[str, None] = {}
         self._may_write: dict[str, tuple[int, int, int] | None] = {}  # as each was before
@@ -183,6 +185,9 @@ class Tracer:
                 f"/proc/{pid}/cwd" if folder == _AT_FDCWD else f"/proc/{pid}/fd/{folder}"
             )
             name = f"{base}/{name}" if name else base
+        if kind == "relink":
+            kind = "write"
+            self._resolved.clear()
         is_replaced = kind == "write"
         if kind.startswith("open") and name_at is not None:
             flags = arguments[name_at + 1]
@@ -198,8 +203,17 @@ class Tracer:
             if not self._is_filtered:  # or it would start without its privileges
                 _libc.ptrace(_DETACH, pid, 0, 0)
         self.uses[kind][name] = None
+        file = os.path.normpath(name)
+        is_followed = use[0] not in ("write", "relink") and not name.startswith(_OF_THE_KERNEL)
+        if is_followed and name not in self._resolved:
+            self._resolved.add(name)
+            if (real := os.path.realpath(name)) != file:  # now, as the link may not last
+                self.uses["links"][f"{name}\0{real}"] = None
+        if kind == "write" and use[0].startswith(
+            "open"
+        ):  # which follows a link, as unlink does not
+            self.uses["write"][os.path.realpath(name)] = None
         if kind in ("read", "execute", "write"):
-            file = os.path.normpath(name)
             self._is_own[file] = is_replaced or self._is_own.get(file) or not os.path.isfile(name)
             if kind != "write" and not self._is_own[file]:
                 self.uses["found"][name] = None
@@ -254,7 +268,10 @@ class Tracer:
         if not self.uses["execute"]:
             self.doubts["refused"] = None
         self.uses["write"] |= {
-            p: None for p, was in self._may_write.items() if _signature(p) != was
+            own: None
+            for p, was in self._may_write.items()
+            if _signature(p) != was
+            for own in (p, os.path.realpath(p))
         }
         code = os.waitstatus_to_exitcode(status)
         return code if code >= 0 else 128 - code

@@ -60,6 +60,11 @@ def merged(traces: Sequence[Accesses]) -> Accesses:
     )
 
 
+def once_only(*traces: Accesses) -> Accesses:
+    """Of commands that may write a file only if it is missing: the next time, they would find it."""
+    return replace(whole := merged(traces), found=[*whole.read, *whole.execute])
+
+
 def in_sequence(first: Accesses, second: Accesses) -> Accesses:
     """What the first command has written is not found by the second."""
     written = set(map(os.path.normpath, first.write))

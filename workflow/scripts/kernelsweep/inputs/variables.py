@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from kernelsweep.files import digest
@@ -21,15 +22,33 @@ MAKE_VARIABLES = (
 )
 _OF_A_SESSION = re.compile(
     # The shell and the terminal:
-    r"_|(OLD)?PWD|SHLVL|PS\d|PROMPT_COMMAND|HIST\w+|LINES|COLUMNS|COLOR\w+|LS_COLORS|(LC_|I)?TERM\w*|TMUX\w*|STY"
-    r"|WINDOW\w*|(VSCODE|KITTY|KONSOLE|WEZTERM|ALACRITTY|GNOME_TERMINAL|WT|VTE|JPY|ZELLIJ|DIRENV)_\w+"
+    r"_|(OLD)?PWD|SHLVL|PS[0-4]|PROMPT_COMMAND|HIST(CONTROL|FILE|FILESIZE|IGNORE|SIZE|TIMEFORMAT)|LINES|COLUMNS"
+    r"|COLOR(TERM|FGBG)|LS_COLORS|TERM(_\w+|CAP|INFO\w*|INATOR_\w+)?|(LC_TERMINAL|ITERM_|TMUX)\w*|STY|WINDOW(ID|PATH)?"
+    r"|(VSCODE|KITTY|KONSOLE|WEZTERM|ALACRITTY|GNOME_TERMINAL|VTE|JPY|ZELLIJ|DIRENV)_\w+|WT_(SESSION|PROFILE_ID)"
     # The login:
-    r"|(SSH|DBUS|SUDO|XDG_SESSION|SYSTEMD|MOTD)_\w+|XDG_(RUNTIME_DIR|VTNR|SEAT)|\w*DISPLAY|XAUTHORITY|GPG_TTY"
-    r"|KRB5CCNAME|MAIL|HOST(NAME)?|REMOTEHOST|JOURNAL_STREAM|WSL_INTEROP|SESSION_MANAGER|T(MP|EMP)(DIR)?"
+    r"|(SSH|DBUS|SUDO|XDG_SESSION|SYSTEMD|MOTD)_\w+|XDG_(RUNTIME_DIR|VTNR|SEAT)|(WAYLAND_)?DISPLAY|XAUTHORITY"
+    r"|GPG_TTY|KRB5CCNAME|MAIL|HOST(NAME)?|REMOTEHOST|JOURNAL_STREAM|WSL_INTEROP|SESSION_MANAGER"
     # The job, on a cluster or in CI:
     r"|(SLURMD?|SRUN|PBS|LSB|GITHUB|RUNNER|ACTIONS|CI|GITLAB|BUILDKITE|SNAKEMAKE)_\w+|BUILD_(ID|NUMBER|TAG|URL)"
-    r"|PYTEST_CURRENT_TEST|(\w+_)?(JOB|SESSION|INVOCATION)_?ID|\w+_PID"
+    r"|PYTEST_CURRENT_TEST|(\w+_)?(JOB|SESSION|INVOCATION)_?ID|\w+_(AGENT|EXEC|SHELL)_PID"
 )
+_SCRATCH_FOLDER = re.compile(r"TE?MP(DIR)?=/")  # and not a temperature
+# A variable's name and its value, if that is a secret.
+_SECRET = re.compile(
+    r"(?i)(\w*_)?(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|PW|CREDENTIALS?|AUTH|APIKEY)(_\w*)?=(?![\d.]*$)[^/].{5,}"
+    r"|\w*PASSWORD=.{6,}|\w*_KEY(_ID)?=[^/].{15,}|\w+=\w+://[^/]*:[^/]*@.*"
+)
+
+
+def secrets_in(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environment.items() if _SECRET.match(f"{name}={value}")}
+
+
+def redacted(text: str, secrets: Mapping[str, str]) -> str:
+    """As `set -x` or make may have printed them."""
+    for name, value in secrets.items():
+        text = text.replace(value, f"${{{name}}}")
+    return text
 
 
 def inherited() -> dict[str, str]:
@@ -38,6 +57,7 @@ def inherited() -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if not (_OF_A_SESSION.fullmatch(name) or name in MAKE_VARIABLES)
+        if not _SCRATCH_FOLDER.match(f"{name}={value}")
     }
     entries = found.pop("PYTHONPATH", "").split(os.pathsep)
     path = os.pathsep.join(entry for entry in entries if entry and entry != CODE_FOLDER)

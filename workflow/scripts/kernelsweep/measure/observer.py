@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.inputs.observing import Files, inputs_of, shown_safely
-from kernelsweep.inputs.tracing import in_sequence, merged
+from kernelsweep.inputs.tracing import merged, once_only
 from kernelsweep.inputs.watching import Watch
 from kernelsweep.measure.runner import Runner
 from kernelsweep.model.observed import Accesses, Observed
@@ -43,12 +43,12 @@ class Observer:
             program = runner.program.unprofiled or runner.program
             if program.setup is None:
                 continue
-            own = merged([program.setup, Accesses(read=[*program.inputs.values()])])
+            own = merged([once_only(program.setup), Accesses(read=[*program.inputs.values()])])
             if not fits:
                 named = [] if program.origin else list(map(os.path.abspath, program.executables))
                 own = merged([own, Accesses(read=named, doubts=["long"])])
             elif cell in taken_s:
-                own = in_sequence(own, self._spare_runs(runner, seed, taken_s[cell]))
+                own = merged([own, self._spare_runs(runner, seed, taken_s[cell])])
             traces.append(replace(own, doubts=()) if program.inputs else own)
             self._environment |= program.environment
         self._inputs = inputs_of(merged(traces), self._results)

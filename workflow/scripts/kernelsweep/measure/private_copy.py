@@ -1,5 +1,7 @@
 """A cell's own copy of its build, put back as the build left it before each sample."""
 
+import contextlib
+import math
 import os
 import shutil
 import stat
@@ -29,6 +31,23 @@ class PrivateCopy:
         self._links = {name: path for name, path in links.items() if not name.startswith("../")}
         self._wanted = dict(_entries(str(origin)))
         self._clean: dict[str, _Entry] | None = None
+        self._looks_left: float = 2  # at the origin, unless something writes to it
+
+    def mend_origin(self) -> None:
+        """A program can know the build's own path, as through CMAKE_BINARY_DIR, and write there."""
+        if not self._looks_left:
+            return
+        found = dict(_entries(str(self._origin)))
+        self._looks_left = self._looks_left - 1 if found == self._wanted else math.inf
+        for name in reversed([name for name in found if name not in self._wanted]):
+            with contextlib.suppress(FileNotFoundError):  # another job may share the build
+                (os.unlink if found[name] else shutil.rmtree)(self._origin / name)
+        copies = dict(_entries(str(self._folder))) if found != self._wanted else {}
+        for name, entry in self._wanted.items():
+            if entry and found.get(name) != entry and copies.get(name) == entry:
+                (self._origin / name).parent.mkdir(parents=True, exist_ok=True)
+                (self._origin / name).unlink(missing_ok=True)
+                shutil.copy2(self._folder / name, self._origin / name, follow_symlinks=False)
 
     def restore(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernelsweep.inputs.tracing import in_sequence, merged, tracing
+from kernelsweep.inputs.variables import redacted, secrets_in
 from kernelsweep.measure import isolation, process
 from kernelsweep.measure.conditions import ClockMeter, GpuClock
 from kernelsweep.measure.private_copy import PrivateCopy
@@ -39,6 +40,7 @@ class Runner:
         self.program, self._timeout_s = program, timeout_s
         self._threads = program.threads or max(1, len(every_cpu) // program.ranks)
         self.cpus = every_cpu[: self._threads * program.ranks if program.pinned else None]
+        self._secrets = secrets_in(program.environment)
         self._folder = program.folder or Path()
         self._copy = program.origin and PrivateCopy(program.origin, self._folder, program.inputs)
 
@@ -49,9 +51,11 @@ class Runner:
         self, command: Sequence[str], environment: dict[str, str], timeout_s: float = 0
     ) -> Finished:
         limit_s, kept_bytes = timeout_s or self._timeout_s, self.program.kept_bytes
-        return process.run(
+        done = process.run(
             command, environment, limit_s, self.cpus, self.program.folder, kept_bytes
         )
+        stdout, stderr = (redacted(text, self._secrets) for text in (done.stdout, done.stderr))
+        return replace(done, stdout=stdout, stderr=stderr)
 
     def _untimed(self, key: str, environment: dict[str, str]) -> Finished | None:
         """How it ended, if it failed."""
@@ -72,11 +76,13 @@ class Runner:
             finished = failed or self._run(self.program.command, environment)
         # A file that was left by an earlier run says nothing about this one.
         files = {
-            name: _text(p)
+            name: redacted(_text(p), self._secrets)
             for name, p in paths.items()
             if _changed_ns(p) not in (None, before[name])
         }
         failed = self._untimed("cleanup", environment)
+        if self._copy:
+            self._copy.mend_origin()
         return Taken(finished if finished.exit else failed or finished, started, files, gpu)
 
     def trace(self, round_number: int, seed: int, timeout_s: float) -> Accesses:
@@ -90,4 +96,6 @@ class Runner:
                 done = self._run(tracer.command(command), environment, timeout_s)
                 trace = merged([tracer.trace(), Accesses(doubts=["failed"] * bool(done.exit))])
             whole = in_sequence(whole, trace)
+        if self._copy:
+            self._copy.mend_origin()
         return whole

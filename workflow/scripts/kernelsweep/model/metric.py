@@ -46,6 +46,7 @@ class Reading:
     reader: str | None = None  # all of whose metrics are taken, in place of rules
     file: str | None = None  # that this reader reads, in place of the output
     check: str | None = None  # a pattern, in which {axis} stands for the cell's value
+    decimal: str | None = None  # the mark, for a number that could be read in two ways
     headline: str | None = None  # by default, the first metric
     profiler: str | None = None  # the reader of a profile, whose runs are kernel launches
 
@@ -58,3 +59,5 @@ class ImportRules:
     metrics: list[MetricRule] = field(default_factory=list)
     axes: dict[str, str] = field(default_factory=dict)  # a pattern for the file's name, or its text
     check: str | None = None
+    decimal: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)  # of a table: a role or a unit, by title

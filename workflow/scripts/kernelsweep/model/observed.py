@@ -14,6 +14,7 @@ class Accesses:
     execute: Sequence[str] = ()
     write: Sequence[str] = ()
     found: Sequence[str] = ()  # files that were read with a content from before the command
+    links: Sequence[str] = ()  # a path, NUL, and where it led through symbolic links
     doubts: Sequence[str] = ()  # why it may be incomplete: keys of inputs.tracing.DOUBTS
 
 

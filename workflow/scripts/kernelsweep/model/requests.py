@@ -141,6 +141,8 @@ class Import:
     scaling: str | None
     files: list[tuple[str, int, int]]  # each as the user named it, with size and time of change
     unmatched: list[str]  # globs
+    against: str | None = None
+    exclude: list[dict[str, list[str]]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,8 @@ from kernelsweep.model.recipe import Cell
 from kernelsweep.model.run import ProfiledMetric, Value
 from kernelsweep.model.sample import Region, RegionInstance
 
+PREVIOUS = "previous"
+
 
 @dataclass(frozen=True)
 class Conditions:
@@ -122,6 +124,8 @@ class BenchmarkInfo:
     scaling: str | None
     paired: bool = True  # a group's cells ran in shuffled rounds
     candidates: int = 0  # in all its groups
+    against: str | None = None  # the baseline's value, or PREVIOUS; by default each group's first
+    notes: list[str] = field(default_factory=list)  # on how its logs were read
 
 
 @dataclass(frozen=True)

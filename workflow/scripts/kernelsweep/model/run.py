@@ -50,6 +50,13 @@ class Run:
     extras: list[Value] = field(default_factory=list)  # a log's own summaries and details
     hardware: dict[str, str] = field(default_factory=dict)  # `cpu` and `gpu`, if a log names them
     doubt: str | None = None
+    # What becomes an axis only where it tells apart runs that would otherwise share a cell.
+    details: dict[str, str] = field(default_factory=dict)
+    note: str | None = None  # for the user, on how the file was read. A run may be nothing else
+
+    @property
+    def is_only_a_note(self) -> bool:
+        return bool(self.note) and not (self.values or self.extras or self.failure or self.skipped)
 
 
 @dataclass(frozen=True)
@@ -60,3 +67,4 @@ class Log:
     format: str = ""
     runs: list[Run] = field(default_factory=list)
     problem: str | None = None  # why it is not imported
+    notes: list[str] = field(default_factory=list)

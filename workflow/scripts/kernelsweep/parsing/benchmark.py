@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelsweep.analysis.doubts import profile_doubt
-from kernelsweep.analysis.names import by_name, name_axis
+from kernelsweep.analysis.names import NAME, by_name
 from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.requests import ParseRequest, Receipt, Source, WantedGroup
 from kernelsweep.model.results import BenchmarkResult, CellResult, GroupResult, Parsed
 from kernelsweep.parsing.attempts import Attempts, by_axes
+from kernelsweep.readers.patterns import axes_of
 from kernelsweep.records import load_record
 from kernelsweep.store.attempts import Damaged, NewerFormat
 
@@ -32,9 +33,10 @@ def _with_profile(timed: CellResult, profiled: CellResult) -> CellResult:
     )
 
 
-def _with_axis(group: GroupResult, axis: str) -> GroupResult:
+def _with_axes(group: GroupResult, axes: list[str]) -> GroupResult:
     cells = [
-        replace(cell, axes=cell.axes | {axis: cell.axes.get(axis, "")}) for cell in group.cells
+        replace(cell, axes=cell.axes | {axis: cell.axes.get(axis, "") for axis in axes})
+        for cell in group.cells
     ]
     return replace(group, cells=cells)
 
@@ -62,10 +64,10 @@ def parse_benchmark(
             ],
         )
 
-    axis = name_axis(request.about.axes)
+    own_axes = {axis for rule in request.reading.rules for axis in axes_of(rule)} - {NAME}
 
     def named(group: GroupResult) -> list[GroupResult]:
-        groups = by_name(group.cells, axis)
+        groups = by_name(group.cells, request.about.axes, own_axes)
         return [replace(group, cells=cells, names=len(groups)) for cells in groups]
 
     def results_of(wanted: WantedGroup) -> list[GroupResult]:
@@ -84,9 +86,7 @@ def parse_benchmark(
     groups = [group for wanted in request.groups for group in results_of(wanted)]
     shown = {file for group in groups if group.attempt for file in group.attempt.rounds_in}
     earlier, warnings = list[GroupResult](), []
-    for attempt in reversed(
-        request.earlier
-    ):  # so that one that is continued comes after its sequel
+    for attempt in reversed(request.earlier):  # so that a sequel comes before what it continues
         try:
             if f"{results}/{attempt}" not in shown:
                 group = attempts.parse(attempt, request.reading)
@@ -97,7 +97,8 @@ def parse_benchmark(
         except NewerFormat as error:
             warnings.append(str(error))
     about = request.about
-    if any(axis in cell.axes for group in groups for cell in group.cells):
-        about = replace(about, axes=[*about.axes, axis])
-        groups, earlier = ([_with_axis(group, axis) for group in own] for own in (groups, earlier))
+    every = dict.fromkeys(axis for group in groups for cell in group.cells for axis in cell.axes)
+    if printed := [axis for axis in every if axis not in about.axes]:
+        about = replace(about, axes=[*about.axes, *printed])
+        groups, earlier = ([_with_axes(one, printed) for one in own] for own in (groups, earlier))
     return Parsed([BenchmarkResult(about, groups, earlier[::-1])], list(dict.fromkeys(warnings)))

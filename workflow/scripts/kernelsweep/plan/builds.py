@@ -21,7 +21,12 @@ OWN_BUILD_S, USERS_BUILD_S, BUILD_MEMORY_BYTES = 90, 1800, 2**31
 
 def _name(build: PlannedBuild) -> str:
     named = (build.options.get(key) for key in ("process", "variant", "workload", "script"))
-    what = str(next(filter(None, named), ".".join(build.builder.split(".")[-2:])))
+    unnamed = (
+        "a copy of the sources"
+        if "script" in build.options
+        else ".".join(build.builder.split(".")[-2:])
+    )
+    what = str(next(filter(None, named), unnamed))
     what = what.partition("\n")[0][:80]
     return f"{what} for {build.target.backend}" if build.target else what
 

@@ -25,17 +25,21 @@ class Draft:
     extras: list[Value] = field(default_factory=list)
     hardware: dict[str, str] = field(default_factory=dict)
     doubt: str | None = None
+    details: dict[str, str] = field(default_factory=dict)
+    note: str | None = None
 
 
 @dataclass(frozen=True)
 class Format:
-    """The fields are those of a Reader."""
+    """The fields are those of a Reader, but for the last two."""
 
     drafts: Callable[[Lines], Iterator[Draft]]
     markers: Sequence[str]
     compare: str | None = None
     priority: int = 0
     pools_files: bool = False
+    is_a_log: bool = True  # if not, its text is data, and words such as `Killed` tell of no crash
+    has_sure_markers: bool = True  # if not, and it finds nothing, the file may be a plain table
 
     def read(self, lines: Lines) -> Iterator[Run]:
         return (Run(**vars(draft)) for draft in self.drafts(lines))

@@ -1,94 +1,56 @@
-"""Imported logs become cells and groups, like those that were measured here."""
+"""Imported logs become benchmarks, with groups like those that were measured here."""
 
-import os
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from kernelsweep.model.recipe import AxisValue, Cell
+from kernelsweep.model.recipe import AxisValue
 from kernelsweep.model.requests import Import
 from kernelsweep.model.results import (
+    PREVIOUS,
     BenchmarkInfo,
     BenchmarkResult,
     CellResult,
     GroupResult,
     Parsed,
 )
-from kernelsweep.model.run import Log, Run, Value
+from kernelsweep.model.run import Log
+from kernelsweep.readers.pooling import DEVICE, FILE, cells_of
 from kernelsweep.readers.registry import installed_readers, reader_named
-from kernelsweep.readers.tally import Tally
-from kernelsweep.wording import nearest
+from kernelsweep.wording import count, nearest
+
+MOST_NOTES = 5
 
 
-def _identity(run: Run) -> Hashable:
-    return (*sorted(run.axes.items()), *sorted(run.hardware.items()))
-
-
-def _device(run: Run) -> str:
-    return " + ".join(filter(None, run.hardware.values()))
-
-
-def _labelled(logs: list[Log], pools: bool) -> Iterator[tuple[str, Run, dict[str, str]]]:
-    """Runs of different files or devices stay apart, under an axis that says so."""
-    files = defaultdict(set)
-    for log in logs:
-        for run in log.runs:
-            files[_identity(run)].add(log.path)
-    by_file = not pools and any(len(paths) > 1 for paths in files.values())
-    devices = {_device(run) for log in logs for run in log.runs if run.hardware}
-    common = os.path.commonpath([os.path.dirname(os.path.abspath(log.path)) for log in logs])
-    for log in logs:
-        for run in log.runs:
-            axes = dict(run.axes)
-            if len(devices) > 1 and not by_file:
-                axes["device"] = _device(run)
-            if by_file or (not axes and len(logs) > 1):
-                axes["file"] = os.path.relpath(log.path, common)
-            yield log.path, run, axes
-
-
-def _cell(axes: Cell, runs: list[tuple[str, Run]], extras: list[tuple[str, Value]]) -> CellResult:
-    tally = Tally(CellResult(axes, hardware=runs[0][1].hardware))
-    lines = defaultdict(list)
-    for _, run in runs:
-        tally.add(run)
-        for value in run.values:
-            lines[value.metric.name].append(value.line)
-    doubt = next((run.doubt for _, run in runs if run.doubt), None)
-    return tally.result(
-        sources=[path for path, _ in runs], lines=dict(lines), extras=extras, doubt=doubt
-    )
-
-
-def _cells(logs: list[Log], pools: bool) -> list[CellResult]:
-    """Gather runs into cells. Each cell gets every axis that any run has, blank if it lacks one."""
-    found: dict[
-        Hashable, tuple[dict[str, str], list[tuple[str, Run]], list[tuple[str, Value]]]
-    ] = {}
-    latest_extras: dict[Hashable, list[tuple[str, Value]]] = {}
-    for path, run, axes in _labelled(logs, pools):
-        where = (*sorted(axes.items()), *run.hardware.values())
-        if not (run.values or run.failure or run.skipped):  # only aggregates
-            if where in latest_extras:
-                latest_extras[where] += [(path, value) for value in run.extras]
-                continue
-            run = replace(run, values=run.extras[:1], extras=run.extras[1:])
-        metrics = tuple(value.metric for value in run.values)
-        key = (where, run.failure and (path, run.failure), run.skipped, metrics)
-        _, runs, extras = found.setdefault(key, (axes, [], []))
-        runs.append((path, run))
-        extras += [] if run.failure else [(path, value) for value in run.extras]
-        latest_extras[where] = extras
-    blank = {axis: "" for axes, *_ in found.values() for axis in axes}
-    return [_cell({**blank, **axes}, runs, extras) for axes, runs, extras in found.values()]
-
-
-def _groups(cells: list[CellResult], compare: str | None) -> list[list[CellResult]]:
-    groups = defaultdict(list)
+def _groups(
+    cells: list[CellResult], compare: str | None, spans_machines: bool = False
+) -> list[list[CellResult]]:
+    if not compare:
+        return [[cell] for cell in cells]
+    groups, free = defaultdict(list), (compare, DEVICE if spans_machines else None)
     for cell in cells:
-        others = frozenset((a, v) for a, v in cell.axes.items() if a != compare and v)
-        groups[(others, *cell.hardware.values()) if compare else id(cell)].append(cell)
-    return list(groups.values())
+        others = frozenset((a, v) for a, v in cell.axes.items() if a not in free and v)
+        groups[(others, *(() if spans_machines else cell.hardware.values()))].append(cell)
+    found = []
+    for own in groups.values():  # a value that ran on several machines has a partner on each
+        is_plain = len({c.axes[compare] for c in own}) == len(
+            {(c.axes[compare], *c.hardware.values()) for c in own}
+        )
+        found += [own] if is_plain else _groups(own, compare)
+    return found
+
+
+def _across_machines(groups: list[list[CellResult]]) -> list[str]:
+    machines = (
+        dict.fromkeys(" + ".join(filter(None, c.hardware.values())) for c in own if c.hardware)
+        for own in groups
+    )
+    mixed = [own for own in machines if len(own) > 1]
+    if not mixed:
+        return []
+    return [
+        f"In {count(len(mixed), 'group')}, the cells ran on different hardware: {' against '.join(mixed[0])}."
+    ]
 
 
 def _natural(value: AxisValue) -> tuple[int, float]:
@@ -96,33 +58,101 @@ def _natural(value: AxisValue) -> tuple[int, float]:
     return (0, float(text)) if text.replace(".", "", 1).isdecimal() else (1, 0)
 
 
-def _benchmark(name: str, source: Import, logs: list[Log], warnings: list[str]) -> BenchmarkResult:
-    reader = reader_named(logs[0].format) if logs[0].format in installed_readers() else None
-    cells = _cells(logs, pools=bool(source.rules.axes or (reader and reader.pools_files)))
-    axes = list(cells[0].axes)
-    if source.compare and source.compare not in axes:
-        advice = nearest(source.compare, axes) if axes else ""
-        warnings.append(
-            f"imports.{source.name}.compare: {name} has no axis {source.compare!r}. {advice}"
+def _spelt(typed: str | None, names: Iterable[str]) -> str | None:
+    """As the logs spell it."""
+    alike = [name for name in names if typed and name.casefold() == typed.casefold()]
+    return typed if typed in alike else next(iter(alike), None)
+
+
+def _values(cells: Iterable[CellResult], axis: str) -> list[str]:
+    return list(dict.fromkeys(str(cell.axes[axis]) for cell in cells if cell.axes.get(axis)))
+
+
+def _is_excluded(cell: CellResult, source: Import) -> bool:
+    return any(
+        all(
+            _spelt(str(cell.axes.get(_spelt(axis, cell.axes) or "")), values)
+            for axis, values in selection.items()
         )
-    default = reader.compare if reader else "*"
-    numeric = [axis for axis in axes if all(_natural(cell.axes[axis])[0] == 0 for cell in cells)]
-    candidates = [
-        *(sorted(axes, key=numeric.__contains__) if default == "*" else [default]),
-        "file",
+        for selection in source.exclude
+    )
+
+
+def _compared(source: Import, kind: str, cells: list[CellResult]) -> str | None:
+    axes = list(cells[0].axes)
+    holding = (axis for axis in axes if _spelt(source.against, _values(cells, axis)))
+    if named := _spelt(source.compare, axes) or next(holding, None):
+        return named
+    default = reader_named(kind).compare if kind in installed_readers() else "*"
+    is_numeric = {axis: all(_natural(c.axes[axis])[0] == 0 for c in cells) for axis in axes}
+    candidates = sorted(axes, key=is_numeric.__getitem__) if default == "*" else [default]
+    return next(
+        (a for a in (*candidates, FILE) if a in axes and len(_groups(cells, a)) < len(cells)), None
+    )
+
+
+def _notes(logs: Sequence[Log], cells: list[CellResult]) -> list[str]:
+    files = defaultdict(list)
+    for log in logs:
+        for note in log.notes:
+            files[note].append(log.path)
+    notes = [
+        f"In {first}{f' and {count(len(others), FILE)} more' * bool(others)}, {note}."
+        for note, (first, *others) in files.items()
     ]
-    compare = source.compare if source.compare in axes else None
-    compare = compare or next(
-        (a for a in candidates if a in axes and len(_groups(cells, a)) < len(cells)), None
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [
+            f"`kernelsweep parse` shows {count(len(notes) - MOST_NOTES, 'more note')}."
+        ]
+    if pooled := [own for cell in cells if len(own := list(dict.fromkeys(cell.sources))) > 1]:
+        notes.append(
+            f"Several files are samples of one cell ({count(len(pooled), 'time')}), such as"
+            f" {pooled[0][0]} and {pooled[0][1]}. An entry under `axes` would keep them apart."
+        )
+    return notes
+
+
+def _benchmark(
+    name: str, source: Import, logs: list[Log], cells: list[CellResult]
+) -> BenchmarkResult:
+    axes, compare = list(cells[0].axes), _compared(source, logs[0].format, cells)
+    is_asked = bool(source.compare or source.against) and compare in (
+        *source.rules.axes,
+        FILE,
+        DEVICE,
     )
-    groups = _groups(cells, compare)
-    groups.sort(
-        key=lambda group: [_natural(group[0].axes[axis]) for axis in numeric if axis != compare]
-    )
+    groups = _groups(cells, compare, is_asked)
+    numeric = [a for a in axes if a != compare and all(_natural(c.axes[a])[0] == 0 for c in cells)]
+    groups.sort(key=lambda group: [_natural(group[0].axes[axis]) for axis in numeric])
+    against = compare and (_spelt(source.against, _values(cells, compare)) or source.against)
+    if compare and against and against.lower() == PREVIOUS:
+        against = PREVIOUS
+        groups = [sorted(own, key=lambda cell: _natural(cell.axes[compare])) for own in groups]
     about = BenchmarkInfo(
         name, f"import ({logs[0].format})", axes, compare, 0.01, [], source.scaling, paired=False
     )
+    about = replace(about, against=against, notes=_across_machines(groups) + _notes(logs, cells))
     return BenchmarkResult(about, [GroupResult(group) for group in groups])
+
+
+def _slips(source: Import, cells: list[CellResult]) -> Iterator[str]:
+    """Keys that name what no log has."""
+    axes = list(dict.fromkeys(axis for cell in cells for axis in cell.axes))
+    wanted: list[tuple[str, str | None, list[str]]] = [
+        ("exclude", axis, values)
+        for selection in source.exclude
+        for axis, values in selection.items()
+    ]
+    baseline = [source.against] if source.against and source.against.lower() != PREVIOUS else []
+    wanted += [("compare", source.compare, []), ("against", source.compare, baseline)]
+    for key, typed, values in wanted:
+        axis = _spelt(typed, axes)
+        if typed and not axis and key != "against":
+            yield f"{key}: {source.name} has no axis {typed!r}. {nearest(typed, axes) if axes else ''}"
+            continue
+        known = [value for name in ([axis] if axis else axes) for value in _values(cells, name)]
+        for value in (value for value in values if not _spelt(value, known)):
+            yield f"{key}: no log has {axis or 'the value'} {value!r}. {nearest(value, known[:40])}"
 
 
 def imported(source: Import, logs: list[Log]) -> Parsed:
@@ -135,9 +165,14 @@ def imported(source: Import, logs: list[Log]) -> Parsed:
             warnings.append(f"{refused}: {log.path}: {log.problem}.")
         else:
             by_format[log.format].append(log)
-    name = source.name or "logs"  # `kernelsweep parse` gives none
-    benchmarks = [
-        _benchmark(name if len(by_format) == 1 else f"{name}/{kind}", source, own, warnings)
-        for kind, own in by_format.items()
-    ]
-    return Parsed(benchmarks, warnings)
+    name, benchmarks, every = source.name or "logs", [], []  # `kernelsweep parse` gives no name
+    for kind, own in by_format.items():
+        pools = source.rules.axes or (
+            kind in installed_readers() and reader_named(kind).pools_files
+        )
+        every += (cells := cells_of(own, bool(pools)))
+        if kept := [cell for cell in cells if not _is_excluded(cell, source)]:
+            own_name = name if len(by_format) == 1 else f"{name}/{kind}"
+            benchmarks.append(_benchmark(own_name, source, own, kept))
+    slips = [*_slips(source, every), *["exclude: it leaves no cell."] * (not benchmarks)]
+    return Parsed(benchmarks, warnings + [f"imports.{name}.{slip}" for slip in slips if every])

@@ -6,13 +6,14 @@ from collections import defaultdict
 
 from kernelsweep.model.failure import Unreadable
 from kernelsweep.model.run import ProfiledMetric
+from kernelsweep.readers.numbers import in_one_locale
 from kernelsweep.readers.registry import reader_named
-from kernelsweep.readers.text import numbered
+from kernelsweep.readers.text import Text
 
 
 def read_profile(reader: str, output: str) -> list[ProfiledMetric]:
     found = defaultdict(list)
-    for run in reader_named(reader).read(numbered(output)):
+    for run in in_one_locale(lambda: list(reader_named(reader).read(Text(output).lines())), None):
         for value in run.values:
             if math.isfinite(value.number):
                 found[run.axes["kernel"], value.metric.name, value.metric.unit].append(value.number)

@@ -1,43 +1,43 @@
 """Printed numbers and units, as values in base units."""
 
+import functools
 import re
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
+from typing import Any
 
-from kernelsweep.model.failure import Unreadable
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.run import Value
+from kernelsweep.readers.numbers import parse_number
 from kernelsweep.units import direction, parse_unit
 
-NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|nan|inf)"
-_CLOCK = re.compile(r"(?:(\d+)[h:])?(\d+)[m:](\d\d?(?:\.\d+)?)s?")  # 1m2.500s, 0:01:02.5
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}((,\d{3})+\.\d*|(,\d{3}){2,})")
-_DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)([eE][+-]?\d+)?")
+NUMBER = r"[+-]?(?:(?:\d++(?:[.,]\d++)*+\.?|\.\d++)(?:[eE][+-]?\d++)?|nan|inf)"
+# 1m2.500s, 0:01:02.5 and Slurm's 1-02:03:04
+CLOCK = re.compile(r"(?:(\d{1,4})-)?(?:(\d{1,9})[h:])?(\d{1,9})[m:](\d\d?(?:[.,]\d{1,12})?)s?")
+_WITH_ITS_UNIT = re.compile(rf"({NUMBER}) *+((?![eEdD][+-]?\d)(?:[^\W\d]|%)\D*)")
 
 
-def parse_number(printed: str) -> Decimal:
-    text = printed.strip().removesuffix(",")
-    if _GROUPED.fullmatch(text):
-        text = text.replace(",", "")
-    elif _DECIMAL_COMMA.fullmatch(text):
-        text = text.replace(",", ".")
-    elif re.fullmatch(r"[+-]?\d+,\d{3}", text):
-        raise Unreadable(f"the comma in {printed!r} could be a decimal point or group thousands")
-    try:
-        return Decimal(re.sub(r"(?<=[\d.]) ?[dDE](?=[+-]?\d)", "e", text))  # Fortran's 1.0D-3
-    except InvalidOperation:
-        raise Unreadable(f"{printed[:40]!r} is not a number") from None
+@functools.lru_cache(maxsize=4096)
+def _metric(name: str, unit: str, **declared: Any) -> Metric:
+    return Metric(name, unit, **{"better": direction(name, unit), **declared})
+
+
+def own_unit(number: str) -> tuple[str, str] | None:
+    """The two parts of a text such as `12.5ms`."""
+    found = _WITH_ITS_UNIT.fullmatch(number)
+    return (found[1], found[2]) if found and number.lower() != "infinity" else None
 
 
 def quantity(name: str, number: str, unit: str = "", line: int = 0, **declared: object) -> Value:
-    """`declared` holds further fields of its Metric."""
-    if clock := _CLOCK.fullmatch(number.strip()):
+    """`declared` holds further fields of its Metric. A unit within `number` goes before `unit`."""
+    number = number.strip()
+    if clock := CLOCK.fullmatch(number):
+        days, hours, minutes = (int(part or 0) for part in clock.groups()[:3])
         base, scale = "s", Decimal(1)
-        exact = 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + parse_number(clock[3])
+        exact = 60 * (minutes + 60 * (hours + 24 * days)) + Decimal(clock[4].replace(",", "."))
     else:
-        (base, scale, _), exact = parse_unit(unit), parse_number(number)
-    fields = {"better": direction(name, base), **declared}
-    metric = Metric(name, base, **fields)  # type: ignore[arg-type]
-    exponent = exact.as_tuple().exponent
-    if not isinstance(exponent, int) or abs(exponent) > 400:  # NaN, infinite, or beyond a float
+        number, unit = own_unit(number) or (number, unit)
+        (base, scale, _), exact = parse_unit(unit), parse_number(number, name, line)
+    metric, exponent = _metric(name, base, **declared), exact.as_tuple().exponent
+    if not isinstance(exponent, int) or max(-exponent, exact.adjusted()) > 400:  # beyond a float
         return Value(metric, float("nan") if exact.is_nan() else float(exact), line=line)
     return Value(metric, float(exact * scale), float(scale.scaleb(exponent)), line)

@@ -1,5 +1,6 @@
 """From one sample to its values."""
 
+import functools
 import math
 import re
 import signal
@@ -7,15 +8,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kernelsweep.model.failure import Cause, Failure, Unreadable
-from kernelsweep.model.metric import Metric, Reading
+from kernelsweep.model.metric import Metric, MetricRule, Reading
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.run import Run, Value
 from kernelsweep.model.sample import Finished
 from kernelsweep.readers.builtin import read_timings
+from kernelsweep.readers.crashes import crashes_in, gravest
+from kernelsweep.readers.declared import by_benchmark, by_rule
 from kernelsweep.readers.medians import median_run
-from kernelsweep.readers.patterns import Printed, apply_rule, read_with
+from kernelsweep.readers.numbers import in_one_locale
+from kernelsweep.readers.patterns import Found, Printed, find, read_with, unmatched
 from kernelsweep.readers.profile import read_profile
-from kernelsweep.readers.text import output_end, plain
+from kernelsweep.readers.searching import first_match
+from kernelsweep.readers.text import TOO_LONG, Text, output_end
 from kernelsweep.units import direction
 
 # What the harness measures of any command. CPU time hides waiting, so it gets no verdict.
@@ -45,57 +50,58 @@ def exit_failure(process: Finished, timeout_s: float) -> Failure | None:
     return Failure(Cause.TIMEOUT if process.timed_out else Cause.CRASH, reason)
 
 
-def _of_a_rule(
-    own: dict[Printed, Value], by_rule: dict[str, dict[Printed, Value]]
-) -> dict[Printed, list[Value]]:
-    """The names within a phase of the whole run are no benchmarks: each is a phase."""
-    metric = next(iter(own.values())).metric
-    if not (metric.phase_of and len(own) > 1 and () in by_rule.get(metric.phase_of, [()])):
-        return {axes: [value] for axes, value in own.items()}
-    named = ((" ".join((metric.name, *dict(axes).values())), value) for axes, value in own.items())
-    return {(): [value.declared(name=name) for name, value in named]}
+def _is_at_an_end(rule: MetricRule, found: Sequence[Found], gap: int) -> bool:
+    """Whether nothing that was left out at this line could have changed the value."""
+    if not found or rule.reader or any(one.axes or one.path for one in found):
+        return False
+    at_end = {"first": found[0].value.line < gap, "last": found[-1].value.line > gap}
+    return at_end.get(rule.take or "last", False)
+
+
+def _in_first_stream(rule: MetricRule, streams: Sequence[Text]) -> list[Found]:
+    for text in streams:
+        found = find(rule, text, [])
+        if text.gap and not _is_at_an_end(rule, found, text.gap):
+            raise Unreadable(f"{rule.name}: {TOO_LONG}")
+        if found:
+            return found
+    raise Unreadable(unmatched(rule))
 
 
 def _own_values(
-    reading: Reading, streams: Sequence[str], files: Mapping[str, str]
-) -> list[dict[Printed, list[Value]]]:
-    """For each rule, or for the one reader: its values for each benchmark in the output."""
-
-    def texts(file: str | None) -> Sequence[str]:
+    reading: Reading, streams: Sequence[Text], files: Mapping[str, str]
+) -> dict[Printed, list[Value]]:
+    def texts(file: str | None) -> Sequence[Text]:
         if file and file not in files:
             raise Unreadable(f"the run did not write {file}")
-        return [files[file]] if file else streams
+        return [Text(files[file])] if file else streams
 
     if not reading.reader:
-        found = {rule.name: apply_rule(rule, texts(rule.file)) for rule in reading.rules}
-        return [_of_a_rule(own, found) for own in found.values()]
+        found = {rule.name: _in_first_stream(rule, texts(rule.file)) for rule in reading.rules}
+        return by_benchmark(by_rule(reading.rules, found)) or {(): []}
     for text in texts(reading.file):
         if runs := read_with(reading.reader, text):
-            return [{axes: median_run(repeats) for axes, repeats in runs.items()}]
+            return by_benchmark([{axes: median_run(repeats) for axes, repeats in runs.items()}])
     raise Unreadable(f"nothing matches the format {reading.reader}")
 
 
 def _read_command(
     reading: Reading, process: Finished, cell: Cell, files: Mapping[str, str]
 ) -> list[Run]:
-    streams = (process.stdout, process.stderr)
+    streams, runs = (Text(process.stdout), Text(process.stderr)), []
     check = "its exit status"
     if pattern := reading.check:
         for axis, value in cell.items():
             pattern = pattern.replace(f"{{{axis}}}", re.escape(str(value)))
-        if not any(re.search(pattern, plain(stream), re.MULTILINE) for stream in streams):
+        if not any(first_match(pattern, stream) for stream in streams):
             detail = f"nothing matches the check '{pattern}'; {_ending(process)}"
             return [Run(failure=Failure.wrong_answer(detail))]
         check = f"the pattern '{reading.check}'"
-    found, runs = _own_values(reading, streams, files), []
-    for own in (own for own in found if len(own) > 1 and () in own):
-        own[(("name", "(no name)"),)] = own.pop(())
-    for axes in dict.fromkeys(axes for own in found for axes in own if axes) or [()]:
-        values = [
-            value if () in own else value.declared(per_name=True)
-            for own in found
-            for value in own.get(axes) or own.get((), [])
-        ]
+    elif (crash := gravest([c for text in streams for c in crashes_in(text)])) and crash.weight:
+        advice = "although its exit status is 0. If that is no failure, give a `check`"
+        return [Run(failure=Failure(Cause.CRASH, f"{crash.failure.reason}, {advice}"))]
+    read = functools.partial(_own_values, reading, streams, files)
+    for axes, values in in_one_locale(read, reading.decimal, bool(reading.reader)).items():
         taken = {value.metric.name for value in values}
         values += [
             Value(metric, getattr(process, name))

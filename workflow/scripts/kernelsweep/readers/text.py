@@ -1,30 +1,72 @@
-"""A program's output as plain lines."""
+"""A program's output or a log file, as plain text. Both are read through `Text`."""
 
 import re
+from collections.abc import Iterator
+from pathlib import Path
 
-from kernelsweep.model.run import Lines
 from kernelsweep.model.sample import LEFT_OUT
 
-CUT = "\0"  # marks a last line that has no line end
-_ESCAPES = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|\(B)")
+CUT = "\0"  # marks a file's last line if that has no line end
+LONGEST_LINE = 2**20  # that a reader gets whole, but for JSON
+MOST_JSON_CHARACTERS = 2**26
+_CHUNK = 2**21
+_ESCAPES = re.compile(r"\x1b(\[[0-9;?]*+[A-Za-z]|\(B)")
+_LOOK_ALIKES = {"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2212": "-", "\ufeff": "", "\0": ""}
 _SHOWN_CHARACTERS = 400
 _GAP = re.compile(r"\d+".join(map(re.escape, LEFT_OUT.split("{}"))))
 TOO_LONG = "the output is over 1 MiB, and the part that was not kept could count. Print less, as through grep"
 
 
 def plain(text: str) -> str:
-    return (
-        _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    )  # as a terminal shows it
+    """As a terminal shows it."""
+    for odd, usual in {**_LOOK_ALIKES, "\r\n": "\n", "\r": "\n"}.items():
+        text = text.replace(odd, usual) if odd[0] in text else text
+    text = _ESCAPES.sub("", text) if "\x1b" in text else text
+    if " \n" in text or "\t\n" in text:
+        *whole, last = text.split("\n")
+        text = "\n".join([*map(str.rstrip, whole), last])
+    return text
 
 
-def gap_in(text: str) -> int | None:
-    """The line at which the middle of a long output was left out."""
-    return text.count("\n", 0, gap.start()) + 1 if (gap := _GAP.search(text)) else None
+class Text:
+    """It can be read several times. A large file is never in memory whole."""
 
+    def __init__(self, source: str | Path) -> None:
+        self._path = source if isinstance(source, Path) else None
+        self._whole = None if isinstance(source, Path) else plain(source)
+        self.may_be_cut = bool(self._path)  # a program that has ended has printed all
+        # The line at which the middle of a long output was left out.
+        gap = _GAP.search(self._whole or "")
+        self.gap = gap.string.count("\n", 0, gap.start()) + 1 if gap else None
 
-def numbered(text: str) -> Lines:
-    return enumerate(map(str.rstrip, plain(text).split("\n")), 1)
+    def chunks(self) -> Iterator[str]:
+        """Each ends with a line, unless that is very long."""
+        if self._whole is not None:
+            yield self._whole
+            return
+        assert self._path
+        with self._path.open(encoding="utf-8", errors="ignore") as file:
+            if len(chunk := file.read(_CHUNK)) < _CHUNK:
+                self._whole = plain(chunk)
+                yield self._whole
+                return
+            while chunk:
+                yield plain(chunk + file.readline(LONGEST_LINE))
+                chunk = file.read(_CHUNK)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """With CUT at its end, a number that may be cut short matches no reader's pattern."""
+        number, unfinished = 1, ""
+        for chunk in self.chunks():
+            lines = chunk.split("\n")
+            is_json = unfinished[:99].lstrip().startswith("{")
+            is_full = len(unfinished) > (MOST_JSON_CHARACTERS if is_json else LONGEST_LINE)
+            lines[0] = unfinished if is_full else unfinished + lines[0]
+            unfinished = lines.pop()
+            yield from enumerate(lines, number)
+            number += len(lines)
+        if unfinished:
+            yield number, unfinished + CUT if self.may_be_cut else unfinished.rstrip()
 
 
 def output_end(text: str) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from kernelsweep.report import losses
+from kernelsweep.report.two_sets import two_sets
 from kernelsweep.report.verdicts import other_changes, verdict_sentence, verdict_sentences
 from kernelsweep.report.view import View, hardware_name
 from kernelsweep.wording import count
@@ -56,9 +57,9 @@ def _origin(view: View) -> list[str]:
 def findings(view: View, as_stored: bool = False) -> list[Finding]:
     found = [Finding(text, "results") for text in _origin(view)] if as_stored else []
     if view.metrics:
-        verdicts = (
-            [] if view.compares_unequal_work else verdict_sentences(view) + other_changes(view)
-        )
+        verdicts = []
+        if not view.compares_unequal_work:
+            verdicts = two_sets(view) or verdict_sentences(view) + other_changes(view)
         found += [Finding(text, "results") for text in verdicts + _across_platforms(view)]
         found += [Finding(text, "phases") for text in losses.time_sentences(view)]
         found += [
@@ -74,8 +75,14 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
         Finding(f"{count(n, 'cell')} skipped: {why.rstrip('.')}.", "skipped")
         for why, n in skipped.most_common(3)
     ]
-    if failed := int((view.cells["status"] == "failed").sum()):
-        found.append(Finding(f"{count(failed, 'cell')} failed.", "failed"))
+    if len(failed := view.cells[view.cells["status"] == "failed"]):
+        found.append(Finding(f"{count(len(failed), 'cell')} failed.", "failed"))
+    # Those that were measured are listed at the end.
+    for cell in () if view.about.paired else failed.head(MAX_DOUBTS).to_dict("records"):
+        found.append(
+            Finding(f"Failed in {cell['source']}: {cell['reason'].rstrip('.!')}.", "failed")
+        )
+    found += [Finding(note, "results") for note in view.about.notes]
     return found
 
 

@@ -34,7 +34,7 @@ _FIGURES = {
 }
 _TABLES = (
     tables.results, tables.comparisons, tables.phases, tables.amdahl, tables.regions, tables.scaling,
-    tables.profiles, tables.builds, tables.history, tables.provenance,
+    tables.profiles, tables.builds, tables.history, tables.provenance, tables.ranking, tables.pivot,
 )  # fmt: skip
 
 

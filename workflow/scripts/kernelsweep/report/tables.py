@@ -1,7 +1,7 @@
 """The tables that the page shows. A cell is a text, or a number with its text for people."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -122,6 +122,32 @@ def comparisons(view: View) -> Table:
         units,
         ("paired", "verdict"),
     )
+
+
+def _in_own_units(name: str, frame: pd.DataFrame, texts: list[str], units: dict[str, str]) -> Table:
+    """The unit "own" is that of the rows, which is a column if they differ."""
+    own = frame["unit"].unique()
+    shared = own[0] if len(own) == 1 else ""
+    units = {column: shared if unit == "own" else unit for column, unit in units.items()}
+    after = ("unit",) * (len(own) > 1) + ("beyond_spread",) * ("beyond_spread" in frame)
+    return table(name, frame, texts + ["metric"] * (frame["metric"].nunique() > 1), units, after)
+
+
+def ranking(view: View) -> Table:
+    rows = view.tables["ranking"]
+    sides = {f"{side}{end}": "own" for side in ("before", "after") for end in ("", "_min", "_max")}
+    texts = [*view.group_axes, "baseline", "candidate"]
+    return _in_own_units(
+        "ranking", rows.head(0 if len(rows) < 2 else None), texts, {"speedup": "ratio"} | sides
+    )
+
+
+def pivot(view: View) -> Table:
+    rows = view.tables["pivot"]
+    medians = dict.fromkeys(rows.columns[rows.columns.get_loc("unit") + 1 :], "own")
+    texts = [axis for axis in view.about.axes if rows[axis].nunique() > 1]
+    made = _in_own_units("pivot", rows.head(0 if len(rows) < 2 else None), texts, medians)
+    return replace(made, columns=[title.split("=", 1)[-1] for title in made.columns])
 
 
 def phases(view: View) -> Table:

@@ -76,7 +76,8 @@ def _unpaired(row: Any, view: View) -> str:
     (candidate, baseline), gain = _names(row), view.speedup(row)[0]
     if math.isnan(row["ratio"]):
         return f"{candidate} and {baseline} have no ratio"
-    runs = "one run each" if row["rounds"] == 1 else "unpaired runs"
+    most = view.cells.loc[view.cells["_group"] == row["_group"], "rounds"].max()
+    runs = "one run each" if most == 1 else "unpaired runs"
     if math.isnan(gain):
         return f"{candidate} against {baseline} gives {_change(row)} ({runs}); {_ASK}"
     if gain == 1:

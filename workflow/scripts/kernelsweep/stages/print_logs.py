@@ -24,6 +24,8 @@ def print_logs(paths: list[str]) -> bool:
             print(f"Failed run in {log.path} ({where}): {failure.reason}.", file=sys.stderr)
         for doubt in (run.doubt for run in log.runs if run.doubt and not run.failure):
             print(f"Doubtful run in {log.path}: {doubt}.", file=sys.stderr)
+        for note in log.notes:
+            print(f"In {log.path}, {note}.", file=sys.stderr)
     for warning in tables.warnings:
         print(warning, file=sys.stderr)
     return not tables.warnings

@@ -1,8 +1,10 @@
 """The `metrics` of a command or an import, checked and turned into rules."""
 
 import re
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
+import regex
 from pydantic import BeforeValidator, Field
 
 from kernelsweep.model.metric import MetricRule, Reading
@@ -28,7 +30,8 @@ class MetricSettings(Section):
     phase_of: str | None = None
     kernel: bool = False
     take: Annotated[
-        Literal["first", "last", "median", "sum"] | None, BeforeValidator(lower_case)
+        Literal["first", "last", "min", "max", "mean", "median", "sum"] | None,
+        BeforeValidator(lower_case),
     ] = None
 
 
@@ -45,10 +48,14 @@ def _spelt_out(metrics: Any) -> Any:
 Metrics = Annotated[dict[str, MetricSettings], BeforeValidator(_spelt_out)]
 
 
-def compiled(pattern: str, key: str) -> re.Pattern[str]:
+DecimalMark = Annotated[Literal["point", "comma"] | None, BeforeValidator(lower_case)]
+MARKS = {"point": ".", "comma": ",", None: None}
+
+
+def compiled(pattern: str, key: str) -> regex.Pattern[str]:
     try:
-        return re.compile(pattern)
-    except re.error as error:
+        return regex.compile(pattern)
+    except regex.error as error:
         raise SettingError(key, f"not a regular expression: {error}.") from None
 
 
@@ -65,11 +72,13 @@ def _check(name: str, metrics: Metrics) -> None:
     if how.pattern:
         pattern = compiled(how.pattern, key)
         if "value" not in pattern.groupindex and (
-            not pattern.groups or 1 in map(pattern.groupindex.get, ("unit", "name"))
+            not pattern.groups or 1 in map(pattern.groupindex.get, ("unit", "name", "indent"))
         ):
             raise SettingError(
                 key, r"mark the number in the pattern, as in 'time: (?P<value>\S+)'."
             )
+        if "indent" in pattern.groupindex and "name" not in pattern.groupindex:
+            raise SettingError(key, "a pattern with the group `indent` needs the group `name` too.")
     above = [name]
     while (parent := metrics[above[-1]].phase_of if above[-1] in metrics else None) is not None:
         if parent in above:
@@ -82,14 +91,13 @@ def _check(name: str, metrics: Metrics) -> None:
         above.append(parent)
 
 
-def reading_of(metrics: Metrics, check: str | None = None) -> Reading:
+def reading_of(metrics: Metrics, check: str | None, decimal: str | None) -> Reading:
     for name in metrics:
         _check(name, metrics)
     if check:
         compiled(check, "check")
-    if ALL_OF_READER in metrics:
-        return Reading(
-            reader=metrics[ALL_OF_READER].reader, file=metrics[ALL_OF_READER].file, check=check
-        )
+    reading = Reading(check=check, decimal=MARKS[decimal])
+    if whole := metrics.get(ALL_OF_READER):
+        return replace(reading, reader=whole.reader, file=whole.file)
     rules = [MetricRule(name, **how.model_dump(by_alias=True)) for name, how in metrics.items()]
-    return Reading(rules=rules, check=check)
+    return replace(reading, rules=rules)

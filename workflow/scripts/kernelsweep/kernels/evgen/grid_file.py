@@ -1,6 +1,7 @@
 """Read an LHAPDF 6 grid (`lhagrid1`) once, as a build, so that workers only map an array."""
 
 import gzip
+import re
 import sys
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def flavour_index(pdg: int) -> int:
 def read_grid(path: Path) -> NDArray[np.float64]:
     """The numbers of x and Q knots, log x, log Q^2, then x f[x, Q, flavour]. End knots are repeated."""
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        header, *blocks = file.read().split("---")
+        header, *blocks = re.sub(r"(?m)^[ \t]*#.*\n?", "", file.read()).split("---")
     if "lhagrid1" not in header:
         raise ValueError("its header does not say `Format: lhagrid1`")
     x, scales, tables = None, [], []

@@ -8,12 +8,13 @@ from kernelsweep.model.run import Lines, Value
 from kernelsweep.readers.draft import INCOMPLETE, Draft, Format
 from kernelsweep.readers.formats.counters import PROGRAM, counter
 from kernelsweep.readers.formats.gridpack_summary import as_launch
-from kernelsweep.readers.formats.mg_tput import hardware_in
+from kernelsweep.readers.formats.mg_axes import axes_of_path, hardware_in, model_of_folder
 from kernelsweep.readers.quantities import NUMBER, quantity
 
 _VALUES = {
     "total": (re.compile(rf"GridPackCmd\.launch finished in ({NUMBER}) seconds"), "s", {}),
     "elapsed": (re.compile(r"^ELAPSED: (\d+) seconds"), "s", {}),
+    "by time": (re.compile(r"system ([\d:.]{4,20})elapsed "), "s", {}),  # GNU time's
     "events": (re.compile(r"Nb of events :\s+(\d+)$"), "", {"better": None}),
     "cross_section": (
         re.compile(rf"Cross-section :\s+({NUMBER}) \+- \S+ pb"),
@@ -21,22 +22,27 @@ _VALUES = {
         {"better": None},
     ),
 }
-_BACKEND = re.compile(r"/madevent -> (?:build\.([a-z0-9]+)_\S+/)?madevent_(\w+)$")
-_PROCESS = re.compile(r"WRITE GRIDCARD .*/([^/]+)\.mad/")
+_BACKEND = re.compile(
+    r"/madevent -> (?:build\.([a-z0-9]+)_\S+/)?madevent_(\w+)$|with '(?:cpp(?=\w))?(\w+)' matrix elements"
+)
+_PROCESS = re.compile(r"(?:WRITE GRIDCARD|INFO: load configuration from) \S*/([^/\s]+)\.mad/")
 
 
 def read(lines: Lines) -> Iterator[Draft]:
-    run, is_gridpack = Draft(), False
+    run, is_gridpack, has_ended = Draft(), False, False
     found: dict[str, Value] = {}
     sums: dict[str, Value] = {}
     for number, line in lines:
         is_gridpack |= "GridPackCmd" in line
+        # The scripts print a time after a failed launch too.
+        has_ended |= "GridPackCmd.launch finished" in line or "Nb of events" in line
         if machine := hardware_in(line):
             run.hardware = machine
         elif backend := _BACKEND.search(line):
-            run.axes["backend"] = backend[1] or backend[2]
+            run.axes["backend"] = (backend[1] or backend[2] or backend[3]).lower()
+            run.axes |= {a: v for a, v in axes_of_path(line).items() if a == "precision"}
         elif process := _PROCESS.match(line):
-            run.axes["process"] = process[1]
+            run.axes |= {"process": process[1], "model": model_of_folder(line) or "sm"}
         elif values := counter(number, line):
             time, name = values[0], values[0].metric.name
             if name == PROGRAM:
@@ -53,11 +59,14 @@ def read(lines: Lines) -> Iterator[Draft]:
         for name, (pattern, unit, declared) in _VALUES.items():
             if match := pattern.search(line):
                 found[name] = quantity(name, match[1], unit, number, **declared)
+    if timed := found.pop("by time", None):
+        found.setdefault("elapsed", timed.declared(name="elapsed"))
     if is_gridpack:
         found.pop("cross_section", None)  # a gridpack prints 0 +- 0
+    if "total" in found:
         yield as_launch(replace(run, values=[*found.values(), *sums.values()]))
-    elif "elapsed" in found:
-        yield replace(run, values=[found.pop("elapsed"), *found.values()])
+    elif "elapsed" in found and has_ended:
+        yield replace(run, values=[found.pop("elapsed"), *found.values(), *sums.values()])
     else:
         yield replace(run, extras=[], failure=INCOMPLETE)
 

@@ -1,6 +1,7 @@
 """Summaries of gridpack runs, with a few lines for each backend."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -29,11 +30,13 @@ def as_launch(run: Draft) -> Draft:
 
 
 def read(lines: Lines) -> Iterator[Draft]:
-    run = None
+    run, listings = None, Counter[tuple[str, str]]()
     for number, line in lines:
         if path := "output.txt" in line and len(line) < 1000 and _PATH.search(line):
             yield from [as_launch(run)] if run else []
             run = Draft(axes={"process": path[1] or "", "backend": path[2]})
+            listings[path[1], path[2]] += 1  # a script may print the same runs in two styles
+            run.details = {"listing": str(listings[path[1], path[2]])}
             if path[3]:
                 run.values.append(quantity("events", path[3], "", number, better=None))
         elif "SKIP backend" in line:

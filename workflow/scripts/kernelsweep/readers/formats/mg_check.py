@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from kernelsweep.model.failure import Failure
 from kernelsweep.model.run import Lines, Value
 from kernelsweep.readers.draft import INCOMPLETE, Draft, Format
+from kernelsweep.readers.formats.mg_axes import Options, process_axes
 from kernelsweep.readers.quantities import NUMBER, quantity
 
 _IS = rf"\s*[=:]\s*\(?\s*({NUMBER})"
@@ -25,13 +26,20 @@ _VALUES = [
         ("me", rf"(?:TotalTime\[MatrixElems\]\s*\(3\)|TotalTimeInWaveFuncs){_TIME}", "s", _PHASE | {"kernel": True}),
         ("events_computed", r"(?:TotalEventsComputed|NumMatrixElements)\s*=\s*(\d+)$", "", _FACT),
         ("mean_me", rf"MeanMatrixElemValue{_IS} .*GeV", "", _FACT),
-        ("cycles", r"^\s*([\d,]+)\s+cycles\b", "", _FACT),
-        ("instructions", r"^\s*([\d,]+)\s+instructions\b", "", _FACT),
+        ("cycles", r"^\s*+(\d++(?:[,.' ]\d++)*+)\s+cycles\b", "", _FACT),
+        ("instructions", r"^\s*+(\d++(?:[,.' ]\d++)*+)\s+instructions\b", "", _FACT),
     )
 ]  # fmt: skip
 _PROCESS = re.compile(r"Process\s*= SIGMA_(\w+?)_(CPP|CUDA|HIP|ALPAKA) ")
+_LAUNCH = re.compile(r"\*\*\* EXECUTE G?CHECK(.*)\*\*\*")  # within a log of madevent
+_DETAILS = {
+    "compiler": re.compile(r"Process\s*= \w+ \[([^\]]*)\]"),
+    "workflow": re.compile(r"Workflow summary\s*= (\S+)$"),
+}
 _AXES = {
-    "backend": re.compile(r"Internal loops fptype_sv.*\('(\w+)':"),
+    "backend": re.compile(
+        r"(?:Internal loops fptype_sv.*\('|Workflow summary\s*= CPP:[^/]*/)(\w+)(?:':|\+)"
+    ),
     "precision": re.compile(r"FP precision\s*= (\w+) "),
     "inline": re.compile(r"\[inlineHel=(\d)\]"),
     "hardcoded": re.compile(r"\[hardcode\w+=(\d)\]"),
@@ -42,8 +50,13 @@ _AXES = {
 }
 _ABNORMAL = re.compile(r"FP precision.*\((?:nan|NaN/abnormal)=([1-9]\d*)")
 _WORTH_A_LOOK = re.compile(
-    r"PerSec|TOTAL|Total|Num|MeanM|cycles|instructions|Process|precision|Internal|OMP"
+    r"PerSec|TOTAL|Total|Num|MeanM|cycles|instructions|Process|precision|Internal|OMP|Workflow"
 )
+
+
+def grid_axes(arguments: str) -> dict[str, str]:
+    grid = re.search(r"-p (\d+) (\d+) (\d+)", arguments)
+    return dict(zip(("blocks", "block", "iterations"), grid.groups(), strict=True)) if grid else {}
 
 
 class Block:
@@ -55,6 +68,7 @@ class Block:
         self.found: dict[str, Value] = {}
         self._failure: Failure | None = None
         self._has_header = False
+        self._details: dict[str, str] = {}
 
     def read(self, number: int, line: str) -> bool:
         """False if the line belongs to the next execution."""
@@ -71,7 +85,9 @@ class Block:
         ):
             return False
         if process:
-            self.axes |= {"process": process[1].lower(), "backend": process[2].lower()}
+            model = self.axes.get("model", "sm")  # a folder has the shorter name for another one
+            self.axes |= process_axes(process[1], None if model == "sm" else model)
+            self.axes["backend"] = process[2].lower()
             self.has_started = self._has_header = True
         if abnormal := _ABNORMAL.search(line):
             self._failure = Failure.wrong_answer(
@@ -82,10 +98,14 @@ class Block:
             for axis, pattern in _AXES.items()
             if (match := pattern.search(line))
         }
+        self._details |= {
+            name: match[1] for name, p in _DETAILS.items() if (match := p.match(line))
+        }
         for name, match, unit, declared in values:
-            self.found.setdefault(
-                name, quantity(name, match[1].replace(",", ""), unit, number, **declared)
+            printed = (
+                re.sub(r"\D", "", match[1]) if name in ("cycles", "instructions") else match[1]
             )
+            self.found.setdefault(name, quantity(name, printed, unit, number, **declared))
         return True
 
     def finished(self) -> Iterator[Draft]:
@@ -100,7 +120,7 @@ class Block:
                 found.values(),
                 key=lambda v: order.index(v.metric.name) if v.metric.name in order else len(order),
             )
-            yield Draft(values, self.axes, self._failure)
+            yield Draft(values, self.axes, self._failure, details=self._details)
         elif self.has_started:
             yield Draft(axes=self.axes, failure=INCOMPLETE)
 
@@ -108,7 +128,10 @@ class Block:
 def read(lines: Lines) -> Iterator[Draft]:
     block = Block()
     for number, line in lines:
-        if not block.read(number, line):
+        if launch := _LAUNCH.match(line):
+            yield from block.finished()
+            block = Block(grid_axes(launch[1]) | Options().axes(launch[1]))
+        elif not block.read(number, line):
             yield from block.finished()
             block = Block()
             block.read(number, line)

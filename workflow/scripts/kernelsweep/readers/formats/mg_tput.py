@@ -3,80 +3,92 @@
 import re
 from collections.abc import Iterator
 
+from kernelsweep.model.failure import Failure
 from kernelsweep.model.run import Lines
+from kernelsweep.readers.crashes import crash_in
 from kernelsweep.readers.draft import INCOMPLETE, Draft, Format
-from kernelsweep.readers.formats.mg_check import Block
+from kernelsweep.readers.formats.mg_axes import Options, axes_of_path, hardware_in
+from kernelsweep.readers.formats.mg_check import Block, grid_axes
 from kernelsweep.readers.quantities import NUMBER, quantity
+from kernelsweep.readers.text import CUT
 
-_MACHINE = re.compile(r"^On \S+ \[CPU: (.*?)\] \[GPU: (.*?)\]")
-_LAUNCH = re.compile(r"(runExe|scalingTest) (\S*?(\w*check\w*)\.exe)(?: -p (\d+) (\d+) (\d+) |$| )")
+_COMMAND = re.compile(r"(runExe|scalingTest|runTest|cmpExe) (\S*/)?([^/\s]*)\.exe(.*)")
 _ROW = re.compile(rf"({NUMBER})\s+(\d+)\s+(\d+)$")
 _REGISTERS = re.compile(r'Profiling "(\w+)": launch__registers_per_thread (\d+)$')
-_PRECISIONS = {"d": "double", "f": "float", "m": "mixed"}
 
 
-def hardware_in(line: str) -> dict[str, str]:
-    """The CPU and GPU that a line names, if any."""
-    named = _MACHINE.match(line)
-    return {"cpu": named[1], "gpu": named[2].removeprefix("none")} if named else {}
+class _Log:
+    def __init__(self) -> None:
+        self.runs: list[Draft] = []
+        self._machine: dict[str, str] = {}
+        self._options, self._block = Options(), Block()
+        self._scaling: dict[str, str] | None = None
+        self._folder, self._is_checking = "", False
+        self._of_build: dict[str, list[Draft]] = {}  # by its folder
 
+    def _add(self, run: Draft) -> None:
+        run.hardware = self._machine
+        self.runs.append(run)
+        self._of_build.setdefault(self._folder, []).append(run)
 
-def axes_of_path(path: str) -> dict[str, str]:
-    """What MadGraph's folder names say."""
-    axes = {}
-    if process := re.search(r"/P\d+_(?:Sigma_)?(?:sm_)?(\w+)", path):
-        axes["process"] = f"sm_{process[1]}".lower()
-    if build := re.search(r"build\.(\w+?)_([dfm])_inl", path):
-        axes |= {"backend": build[1], "precision": _PRECISIONS[build[2]]}
-    return axes
+    def end_block(self) -> None:
+        for run in self._block.finished():
+            self._add(run)
+        self._block = Block()
 
+    def _start(self, command: str, folder: str, program: str, arguments: str) -> None:
+        self.end_block()
+        self._folder, self._scaling = folder, None
+        self._is_checking = "check" not in program or program[0] == "f" or command == "cmpExe"
+        axes = {"backend": "cpp"} | axes_of_path(folder) | self._options.axes(arguments)
+        axes |= {"backend": "cuda"} if program == "gcheck" else {}
+        if command == "scalingTest":
+            self._scaling = axes
+        elif not (self._is_checking or arguments.endswith(CUT)):
+            self._block = Block(axes | grid_axes(arguments))
 
-def _runs(lines: Lines, machine: dict[str, str]) -> Iterator[Draft]:
-    block, scaling = Block(), None
-    for number, line in lines:
-        machine |= hardware_in(line)
-        launch = ".exe" in line and _LAUNCH.search(line)
-        if launch or line.startswith(("runExe", "runTest", "cmpExe")):
-            yield from block.finished()
-            block, scaling = Block(), None
-        if launch and not launch[3].startswith("f"):
-            axes = {"backend": "cpp"} | axes_of_path(launch[2])
-            axes |= {"backend": "cuda"} if launch[3] == "gcheck" else {}
-            if launch[1] == "scalingTest":
-                scaling = axes
-            else:
-                block = Block(
-                    axes
-                    | {
-                        a: n
-                        for a, n in zip(
-                            ("blocks", "block", "iterations"), launch.groups()[3:], strict=True
-                        )
-                        if n
-                    }
+    def _check(self, number: int, line: str) -> None:
+        """A build's own tests follow its runs. The cross-checks can fail by themselves, and so only cast doubt."""
+        crash, has_failed = crash_in(number, line), "FAILED" in line
+        for run in self._of_build.get(self._folder, ()):
+            if crash and has_failed:
+                run.failure = run.failure or Failure.wrong_answer(crash.failure.reason)
+            elif (crash and crash.weight) or line.startswith("ERROR!"):
+                run.doubt = (
+                    run.doubt or f"a check of this build failed: {line[-80:]} (line {number})"
                 )
-        elif scaling and (row := _ROW.match(line)):
-            yield Draft(
-                [quantity("throughput", row[1], "1/s", number)],
-                scaling | {"blocks": row[2], "block": row[3]},
-            )
-        elif scaling and "Assertion" in line:
-            yield Draft(axes=scaling | {"blocks": f"line {number}"}, failure=INCOMPLETE)
-        elif registers := _REGISTERS.search(line):
+
+    def read(self, number: int, line: str) -> None:
+        self._machine = hardware_in(line) or self._machine
+        self._options.read(line)
+        if command := _COMMAND.match(line):
+            self._start(command[1], command[2] or "", command[3], command[4])
+        elif line.startswith(("runExe", "runTest", "cmpExe")):
+            self.end_block()
+        elif self._scaling and (row := _ROW.match(line)):
+            axes = self._scaling | {"blocks": row[2], "block": row[3]}
+            self._add(Draft([quantity("throughput", row[1], "1/s", number)], axes))
+        elif self._scaling and "Assertion" in line:
+            failure = crash.failure if (crash := crash_in(number, line)) else INCOMPLETE
+            self._add(Draft(axes=self._scaling | {"blocks": f"line {number}"}, failure=failure))
+        elif registers := "PROF" in line and _REGISTERS.search(line):
             name = f"registers {registers[1]}"
-            block.found.setdefault(name, quantity(name, registers[2], "", number, better=None))
-        elif not block.read(number, line):
-            yield from block.finished()
-            block = Block()
-            block.read(number, line)
-    yield from block.finished()
+            self._block.found.setdefault(
+                name, quantity(name, registers[2], "", number, better=None)
+            )
+        elif not self._block.read(number, line):
+            self.end_block()
+            self._block.read(number, line)
+        elif self._is_checking:
+            self._check(number, line)
 
 
 def read(lines: Lines) -> Iterator[Draft]:
-    machine: dict[str, str] = {}
-    for run in _runs(lines, machine):
-        run.hardware = dict(machine)
-        yield run
+    log = _Log()
+    for number, line in lines:
+        log.read(number, line)
+    log.end_block()
+    yield from log.runs
 
 
 READER = Format(read, markers=("runExe ", "scalingTest "), compare="backend", priority=-40)

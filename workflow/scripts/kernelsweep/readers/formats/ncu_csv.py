@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kernelsweep.model.run import Lines
 from kernelsweep.readers.draft import Draft, Format
-from kernelsweep.readers.formats.ncu import finished, metric_value
+from kernelsweep.readers.formats.ncu import add_metric, finished
 from kernelsweep.readers.text import CUT
 
 
@@ -30,13 +30,11 @@ def read(lines: Lines) -> Iterator[Draft]:
                     axes=axes, hardware={"gpu": row.get("device__attribute_display_name", "")}
                 )
             if "Metric Name" in row:
-                run.values += metric_value(
-                    row["Metric Name"], row["Metric Value"], row["Metric Unit"], number
-                )
-            for name in (
-                name for name in header if "__" in name and not name.startswith("device__")
-            ):
-                run.values += metric_value(name, row[name], units.get(name, ""), number)
+                printed = (row["Metric Name"], row["Metric Value"], row["Metric Unit"])
+                add_metric(run, *printed, number, row.get("Section Name", ""))
+            for name in header:
+                if "__" in name and not name.startswith("device__"):
+                    add_metric(run, name, row[name], units.get(name, ""), number)
     yield from finished(run)
 
 

@@ -1,89 +1,61 @@
-"""A table of timings as a spreadsheet saves it: a column per metric, or `metric`, `value` and `unit`."""
+"""A table of timings: a column for each metric, or the long form with `metric`, `value` and `unit`."""
 
-import csv
+import contextlib
+import functools
 import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
-from unicodedata import normalize
+from collections.abc import Iterator, Mapping
 
 from kernelsweep.model.failure import Cause, Failure, Unreadable
 from kernelsweep.model.run import Lines, Value
+from kernelsweep.readers.columns import FAILED, MISSING, NO, Column, Role, columns_of, is_timing
 from kernelsweep.readers.draft import Draft, Format
-from kernelsweep.readers.quantities import NUMBER, quantity
-from kernelsweep.readers.text import CUT
-from kernelsweep.units import parse_unit
+from kernelsweep.readers.numbers import is_number
+from kernelsweep.readers.patterns import MAY_BE_CUT
+from kernelsweep.readers.quantities import quantity
+from kernelsweep.readers.sheet import MOST_TITLE_LINES, Sheet, read_sheet
+from kernelsweep.units import parse_unit, words_of
+from kernelsweep.wording import count, nearest
 
-MOST_TITLE_LINES = 30
-_TIMING = re.compile(
-    r"(.*[ _])?(time|timing|wall|walltime|runtime|duration|elapsed|latency|throughput)"
-)
-_WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]|(.+?)(?:[ _]in)?[ _/]\s*(\w+)|()(\w{3,})")
-_RARELY_A_UNIT = re.compile("(?i)min|h|ps|yrs?|(day|week|year)s?")
-_NOT_AXES = {
-    "", "run", "repeat", "repetition", "round", "trial", "sample", "note", "notes", "comment", "comments",
-    "remark", "remarks", "unit", "source", "line", "resolution", "load", "gpu_clock_mhz",
-    "date", "timestamp", "status",
-}  # fmt: skip
-_WHOLE = re.compile(r"\d+([.,]0)?|[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+")
+_WHOLE = re.compile(r"\d+([.,]0)?|[1-9]\d{0,2}([,' ]\d{3})+")
 _TOTALS = {"total", "sum", "mean", "average"}
-_FAILED = re.compile(
-    r"(?i)fail(ed|ure)?|error|crash(ed)?|time[d_ -]*out|oom|dnf|killed|cancell?ed|#.*[!?]"
-)
-_MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_Told = Mapping[str, str | Column]  # a role or a unit, by the title in lower case
+_LONG_FORM: _Told = {
+    "value": Column(Role.METRIC, "value"),
+    "unit": Column(Role.UNIT, ""),
+    **dict.fromkeys(
+        ("metric", "round", "resolution", "load", "gpu_clock_mhz", "source", "line"), "ignore"
+    ),
+}
 
 
-def _metric(title: str) -> tuple[str, str] | None:
-    """The name and the unit, if the column holds measurements."""
-    if match := _WITH_UNIT.fullmatch(title):
-        name, unit = (part for part in match.groups() if part is not None)
-        base = parse_unit(unit)
-        # A size in bytes is what was asked for, and `min` is a statistic more often than minutes.
-        is_measured = (
-            base.name == "s" or base.is_rate or (base.name == "B" and "mem" in name.lower())
-        )
-        if is_measured and (match[2] or not _RARELY_A_UNIT.fullmatch(unit)):
-            return name.lower() or "time", unit
-    return (title.lower(), "") if _TIMING.fullmatch(title.lower()) else None
+def _is_long(titles: list[str]) -> bool:
+    return {"value", "unit"} <= {title.lower() for title in titles}
 
 
-def _header(line: str) -> tuple[str, list[str]] | None:
-    options = [
-        (
-            d,
-            [
-                cell.strip()
-                for cell in next(csv.reader([line], delimiter=d, skipinitialspace=True), [])
-            ],
-        )
-        for d in ",;\t|"
-    ]
-    delimiter, titles = max(options, key=lambda option: len(option[1]))
-    is_long = {"value", "unit"} <= {title.lower() for title in titles}
-    is_title = sum(map(bool, titles)) < 2 and not re.fullmatch(
-        r"\w+\s*([(\[].*)?", line.strip(delimiter)
-    )
-    return (delimiter, titles) if not is_title and (is_long or any(map(_metric, titles))) else None
+def _is_header(told: _Told, titles: list[str]) -> bool:
+    given = list(filter(None, titles))
+    if told.keys() & {title.lower() for title in titles} or _is_long(titles):
+        return True
+    is_a_heading = len(given) == 1 and not re.fullmatch(r"\w+\s*([(\[].*)?", given[0])
+    is_data = 2 * sum(map(is_number, given)) >= len(given) or any(len(t) > 80 for t in given)
+    return not (is_a_heading or is_data) and any(map(is_timing, given))
 
 
-def _plain_numbers(cells: list[str]) -> list[str]:
-    """A column has one decimal mark, so one clear value settles 1,234 and 1.234 for the rest."""
-    cells = [
-        re.sub(r"(?<=\d)[ '](?=\d{3})", "", normalize("NFKC", cell)).replace("\u2212", "-")
-        for cell in cells
-    ]
-    for mark, grouping in (",.", ".,"):
-        not_three_after = rf"[\d{grouping}]*[{mark}](\d{{1,2}}|\d{{4,}})"
-        no_group_before = rf"(0|\d{{4,}}|\d+[{grouping}]\d{{3}})[{mark}]\d+"
-        clear = rf"[+-]?({not_three_after}|{no_group_before})([eE].*)?"
-        if any(re.fullmatch(clear, cell) for cell in cells):
-            grouped = re.compile(rf"[+-]?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d*)?")
-            return [
-                (cell.replace(grouping, "") if grouped.fullmatch(cell) else cell).replace(mark, ".")
-                for cell in cells
-            ]
-    return cells
+def _why_not(first_lines: Lines) -> Iterator[Draft]:
+    """If the lines look like a table all the same."""
+    with contextlib.suppress(Unreadable):
+        sheet = read_sheet(first_lines, lambda titles: sum(map(bool, titles)) > 1)
+        if sheet and sheet.rows and all(any(map(is_number, cells)) for _, cells in sheet.rows):
+            titles = ", ".join(sheet.titles)[:200]
+            if any(map(is_number, sheet.titles)):
+                yield Draft(note="it is a table with no header. Add a row of titles")
+            else:
+                yield Draft(
+                    note=f"no title names a time or a rate ({titles}). Give one a unit under `columns`"
+                )
 
 
 def _labels(cells: list[str]) -> list[str]:
@@ -96,121 +68,173 @@ def _labels(cells: list[str]) -> list[str]:
     return [spellings[cell.casefold()] for cell in cells]
 
 
-def _rows(lines: Lines, delimiter: str, names: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Without blank rows, notes and repeated headers."""
-    number = 0
-
-    def texts() -> Iterator[str]:
-        nonlocal number
-        for number, line in lines:  # noqa: B007
-            yield f"{line}\n"
-
-    for row in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
-        cells = [" ".join(cell.split()) for cell in row]
-        if not any(cells) or cells[0].startswith("#") or [c.lower() for c in cells] == names:
-            continue
-        if any(cells[len(names) :]):
-            raise Unreadable(
-                f"line {number} has {len(cells)} columns, and the header {len(names)}. Quote any decimal comma"
-            )
-        if any(cell.endswith("\n") and delimiter in cell for cell in row):
-            raise Unreadable(f"a quote before line {number} is not closed")
-        is_note = cells[0] and not any(cells[1:]) and any(names[1:])
-        if not is_note:
-            yield number, cells + [""] * (len(names) - len(cells))
-
-
-def _value(name: str, text: str, unit: str, line: int) -> Value:
-    """A cell may have a unit of its own."""
-    own = re.fullmatch(rf"({NUMBER})\s*([^\W\d]\D*)", text)
-    return quantity(name, own[1], own[2], line) if own else quantity(name, text, unit, line)
-
-
 def _weigh_open_end(run: Draft, column: list[str], line: int) -> None:
     """Many whole files lack their last line end, so the other rows' decimals must say if this one is cut."""
-    *others, last = (len(cell.partition(".")[2]) for cell in column if cell)
-    message = (
-        f"line {line} has no line end, so its last number may be cut short; add one if it is whole"
-    )
-    if (len(others) > 1 and last < min(others) == max(others)) or column[-1].endswith(
-        tuple(".eE+-")
-    ):
-        run.failure = Failure(Cause.INCOMPLETE, message)
+    *others, last = (len(re.sub(r"^.*[.,]|^[^.,]*$", "", cell)) for cell in column if cell)
+    if (len(others) > 1 and last < min(others) == max(others)) or column[-1][-1] in ".eE+-":
+        run.failure = Failure(Cause.INCOMPLETE, MAY_BE_CUT.format(line))
     elif not (last and set(others) == {last}):
-        run.doubt = message
+        run.doubt = MAY_BE_CUT.format(line)
 
 
 def _sums_up(runs: list[Draft]) -> bool:
     """Whether the last row is the sum or the mean of the others, since a kernel may be named `sum` too."""
     *above, last = runs
     for total in last.values[:1]:
-        parts = [
-            value.number for run in above for value in run.values if value.metric == total.metric
-        ]
+        parts = [v.number for run in above for v in run.values if v.metric == total.metric]
         wholes = (sum(parts), sum(parts) / len(parts)) if len(parts) > 1 else ()
         return any(math.isclose(total.number, whole, rel_tol=0.005) for whole in wholes)
     return True
 
 
-def read(lines: Lines) -> Iterator[Draft]:
-    open_line = 0  # the last one, if it has no line end
-
-    def unmarked() -> Iterator[tuple[int, str]]:
-        nonlocal open_line
-        for number, line in lines:
-            open_line = number if line.endswith(CUT) else 0
-            yield number, line.removesuffix(CUT)
-
-    rest = unmarked()
-    first_lines = (line for _, line in itertools.islice(rest, MOST_TITLE_LINES))
-    found = next(
-        filter(
-            None, (_header(normalize("NFKC", line)) for line in first_lines if len(line) < 10_000)
-        ),
-        None,
+def _has_failed(title: str, cell: str) -> bool:
+    words = set(words_of(title))
+    if words & {"exit", "return", "returncode", "exitcode", "rc"}:
+        return cell not in ("", "0", "0.0", "0:0") and (
+            cell[-1].isdigit() or bool(FAILED.fullmatch(cell))
+        )
+    if words & {"error", "failed"}:
+        return cell.lower() not in MISSING | NO | {"ok"}
+    return bool(FAILED.fullmatch(cell)) or (
+        cell.lower() in NO and (words, cell) != ({"status"}, "0")
     )
-    if not found:
+
+
+class Table:
+    def __init__(self, sheet: Sheet, told: _Told) -> None:
+        self._sheet, self._is_long = sheet, _is_long(sheet.titles)
+        self._names, self._rows = [title.lower() for title in sheet.titles], sheet.rows
+        self._units = [""] * len(self._names)
+        first = self._rows[0][1] if self._rows else []
+        timings = [
+            cell for title, cell in zip(sheet.titles, first, strict=False) if is_timing(title)
+        ]
+        if timings and all(
+            parse_unit(cell).is_known for cell in timings
+        ):  # units in a row of their own
+            self._units, self._rows = first, self._rows[1:]
+        known = _LONG_FORM if self._is_long else {}
+        self.columns = columns_of(
+            sheet.titles, [cells for _, cells in self._rows], {**known, **told}
+        )
+        order = [*told, *known]
+
+        def rank(index: int) -> tuple[object, ...]:
+            """The first is the headline: what the user named first, or else a time or a rate."""
+            name, column = self._names[index], self.columns[index]
+            is_a_timing = is_timing(sheet.titles[index])
+            return (
+                order.index(name) if name in order else len(order),
+                not column.is_judged,
+                not is_a_timing,
+            )
+
+        self._metrics = sorted(self._having(Role.METRIC), key=rank)
+        self._unit_at = {index: self._unit_column(index) for index in self._metrics}
+
+    def _having(self, role: Role) -> list[int]:
+        return [index for index, column in enumerate(self.columns) if column.role is role]
+
+    def _unit_column(self, index: int) -> int | None:
+        """`time_unit` is that of each title with `time` in it, and a bare `unit` that of each timing."""
+        column, title = self.columns[index], self._sheet.titles[index]
+        for other in sorted(self._having(Role.UNIT), key=lambda i: -len(self.columns[i].name)):
+            about = set(self.columns[other].name.split())
+            is_general = about <= {"time"} and (column.is_judged or is_timing(title))
+            if not column.unit and (is_general or (about and about <= set(words_of(title)))):
+                return other
+        return None
+
+    def _value(self, index: int, cells: list[str], number: int) -> Value:
+        column, unit_at = self.columns[index], self._unit_at[index]
+        is_named = self._is_long and "metric" in self._names and self._names[index] == "value"
+        name = (is_named and cells[self._names.index("metric")]) or column.name
+        unit = self._units[index] or (column.unit if unit_at is None else cells[unit_at])
+        try:
+            return quantity(name, cells[index], unit, number, **column.declared)
+        except Unreadable as error:
+            raise Unreadable(
+                f"line {number}, column {self._sheet.titles[index]!r}: {error}"
+            ) from None
+
+    def _fill(self, run: Draft, number: int, cells: list[str]) -> None:
+        failed = [i for i in self._having(Role.STATUS) if _has_failed(self._names[i], cells[i])]
+        failed += [i for i in self._metrics if FAILED.fullmatch(cells[i])]
+        last = max(index for index, cell in enumerate(cells) if cell)
+        if failed:
+            said = f"{self._names[failed[0]]} is " * (not FAILED.fullmatch(cells[failed[0]]))
+            run.failure = Failure(Cause.CRASH, f"line {number} says {said}{cells[failed[0]]!r}")
+        elif number == self._sheet.open_line and last in self._metrics:
+            _weigh_open_end(run, [row[last] for _, row in self._rows], number)
+        given = [i for i in self._metrics if cells[i].lower() not in MISSING and not run.failure]
+        for index in given:
+            if is_timing(self._sheet.titles[index]) and re.fullmatch(r"-1([.,]0*)?", cells[index]):
+                run.doubt = f"the -1 on line {number} is taken for a missing value"
+            else:
+                run.values.append(self._value(index, cells, number))
+
+    def runs(self) -> list[Draft]:
+        labels = {
+            self.columns[index].name: _labels([cells[index] for _, cells in self._rows])
+            for index in self._having(Role.AXIS)
+        }
+        round_at = self._names.index("round") if self._is_long and "round" in self._names else None
+        runs: dict[object, Draft] = {}
+        for position, (number, cells) in enumerate(self._rows if self._metrics else ()):
+            axes = {name: column[position] for name, column in labels.items() if column[position]}
+            key = number if round_at is None else (*axes.items(), cells[round_at])
+            self._fill(runs.setdefault(key, Draft(axes=axes)), number, cells)
+            is_total = cells[0].lower().rstrip(":") in _TOTALS and not self._is_long
+            if is_total and _sums_up([*runs.values()]):
+                runs[key] = Draft(note=f"line {number} is left out, as it sums up the others")
+        return list(runs.values())
+
+    def roles_in_words(self) -> str:
+        def shown(index: int) -> str:
+            title, column = self._sheet.titles[index], self.columns[index]
+            return (title or f"column {index + 1}") + f" in {column.unit}" * bool(
+                column.unit and column.unit not in title
+            )
+
+        groups = {
+            "metrics": self._metrics,
+            "axes": self._having(Role.AXIS),
+            "status": self._having(Role.STATUS),
+            "units": self._having(Role.UNIT),
+            "ignored": [
+                i for i in self._having(Role.IGNORE) if self._names[i] and not self._is_long
+            ],
+        }
+        said = (f"{role}: {', '.join(map(shown, own))}" for role, own in groups.items() if own)
+        return f"the columns are taken as {'; '.join(said)}. `columns` changes that"
+
+
+def read(lines: Lines, told: Mapping[str, str] = {}) -> Iterator[Draft]:
+    """`told` gives a role or a unit by a column's title."""
+    told, rest = {title.lower(): role for title, role in told.items()}, iter(lines)
+    first = list(itertools.islice(rest, MOST_TITLE_LINES))
+    if not (sheet := read_sheet(itertools.chain(first, rest), functools.partial(_is_header, told))):
+        yield from _why_not(first)
         return
-    delimiter, titles = found
-    names = [title.lower() for title in titles]
-    rows = list(_rows(rest, delimiter, names))
-    is_long = {"value", "unit"} <= set(names)
-    if is_long:
-        metrics = {names.index("value"): ("value", "")}
-    else:
-        metrics = {i: metric for i, title in enumerate(titles) if (metric := _metric(title))}
-    if rows and all(parse_unit(rows[0][1][column]).is_known for column in metrics):
-        units = rows.pop(0)[1]  # in a row of their own
-        metrics = {column: (name, units[column]) for column, (name, _) in metrics.items()}
-    numbers = {column: _plain_numbers([cells[column] for _, cells in rows]) for column in metrics}
-    labels = {
-        name: _labels([cells[column] for _, cells in rows])
-        for column, name in enumerate(names)
-        if column not in metrics and name not in _NOT_AXES and not (is_long and name == "metric")
-    }
-    runs: dict[object, Draft] = {}
-    for index, (number, cells) in enumerate(rows):
-        row = dict(zip(names, cells, strict=False))
-        axes = {name: column[index] for name, column in labels.items() if column[index]}
-        key = (*axes.items(), row["round"]) if is_long and "round" in row else number
-        run = runs.setdefault(key, Draft(axes=axes))
-        if number == open_line and (last := max(i for i, c in enumerate(cells) if c)) in metrics:
-            _weigh_open_end(run, numbers[last], number)
-        for column, (name, unit) in metrics.items() if not run.failure else ():
-            name, text = (is_long and row.get("metric")) or name, numbers[column][index]
-            try:
-                if _FAILED.fullmatch(text):
-                    run.failure = Failure(Cause.CRASH, f"line {number} says {text!r}")
-                elif text.lower() not in _MISSING:
-                    run.values.append(_value(name, text, unit or row.get("unit", ""), number))
-            except Unreadable as error:
-                raise Unreadable(f"line {number}, column {titles[column]!r}: {error}") from None
-        if _FAILED.fullmatch(row.get("status", "")):
-            run.failure = Failure(Cause.CRASH, f"line {number} says {row['status']!r}")
-        if cells[0].lower().rstrip(":") in _TOTALS and not is_long and _sums_up([*runs.values()]):
-            del runs[key]
-    yield from runs.values()
+    if unknown := sorted(told.keys() - {title.lower() for title in sheet.titles}):
+        raise Unreadable(
+            f"it has no column {unknown[0]!r}. {nearest(unknown[0], sheet.titles)}"[:-1]
+        )
+    table = Table(sheet, told)
+    if runs := table.runs():
+        yield from runs
+        yield Draft(note=table.roles_in_words())
+        if left := sheet.passed_over:
+            yield Draft(
+                note=f"{count(len(left), 'row')} with text alone left out, from line {left[0]}"
+            )
 
 
-# It has no markers, and is tried on whatever no other reader knows.
-READER = Format(read, markers=(), compare="*", priority=-140)
+def reader(told: Mapping[str, str]) -> Format:
+    """It has no markers, and is tried on whatever no other reader knows."""
+    return Format(
+        functools.partial(read, told=told), (), compare="*", priority=-140, is_a_log=False
+    )
+
+
+READER = reader({})

@@ -81,6 +81,9 @@ def _lines(view: View, along: str, panels: list[Panel], colours: dict[str, str])
     for axes, (title, unit, values) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
     ):
+        values = values[
+            values.index.isin([c for _, own in lines[: style.MAX_LINES] for c in own.index])
+        ]
         for number, (_, line) in enumerate(lines[: style.MAX_LINES]):
             colour = (
                 colours[line[view.compare].iloc[0]]

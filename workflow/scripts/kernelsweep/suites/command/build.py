@@ -16,6 +16,7 @@ from kernelsweep.files import locked, temporary_name
 from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.inputs.observing import Files, inputs_of
 from kernelsweep.inputs.tracing import merged
+from kernelsweep.inputs.variables import redacted, secrets_in
 from kernelsweep.layout import BUILDS
 from kernelsweep.model.build import Facts
 from kernelsweep.model.observed import Accesses
@@ -117,7 +118,15 @@ def build_in(
             else contextlib.nullcontext()
         )
         with lent, log.open("wb") as file:
-            return subprocess.call(command, cwd=tree, env=environment, stdout=file, stderr=file)
+            status = subprocess.call(command, cwd=tree, env=environment, stdout=file, stderr=file)
+        log.write_bytes(
+            os.fsencode(redacted(os.fsdecode(log.read_bytes()), secrets_in(environment)))
+        )
+        return status
+
+    def tags(trace: Accesses) -> list[Accesses]:
+        has_looked = is_a_revision and any(p.endswith("/.git/refs/tags") for p in trace.list)
+        return [git.where_tags_lie(Path(origin))] if has_looked else []
 
     # They are in the key too. Here, they let a dry run name the one that has changed.
     sources = Accesses([os.path.abspath(path) for path, hashed in files.values() if hashed != LINK])
@@ -129,7 +138,7 @@ def build_in(
         environment, before = after_setup(setup, variables)
         if not (
             facts := observed_build(
-                folder, bash(script), run, environment, merged([before, sources])
+                folder, bash(script), run, environment, merged([before, sources]), tags
             )
         ):
             sys.exit(_why_it_failed(log))

@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from kernelsweep.model.observed import Accesses
+
 
 class GitError(Exception):
     """The message is git's own."""
@@ -113,11 +115,32 @@ def export(folder: Path, commit: str, names: Collection[str], destination: Path)
         )
 
 
+def _common_folder(folder: Path) -> Path:
+    return Path(os.path.abspath(folder / _line(folder, "rev-parse", "--git-common-dir")))
+
+
+def where_tags_lie(folder: Path) -> Accesses:
+    common = _common_folder(folder)
+    paths = [common / "packed-refs", common / "reftable/tables.list", common / "refs/tags"]
+    paths += paths[-1].rglob("*")
+    return Accesses(
+        [str(p) for p in paths if not p.is_dir()], list=[str(p) for p in paths if p.is_dir()]
+    )
+
+
 @contextlib.contextmanager
 def history_in(tree: Path, folder: Path, commit: str | None) -> Iterator[None]:
     """Lend the copy a .git that borrows the user's objects, for a build that runs `git describe`."""
-    common = os.path.abspath(folder / _line(folder, "rev-parse", "--git-common-dir"))
-    git(tree, "clone", "--quiet", "--bare", "--shared", "--template=", common, ".git")
+    git(
+        tree,
+        "clone",
+        "--quiet",
+        "--bare",
+        "--shared",
+        "--template=",
+        str(_common_folder(folder)),
+        ".git",
+    )
     try:
         git(tree, "config", "core.bare", "false")
         git(tree, "update-ref", "--no-deref", "HEAD", commit or commit_of(folder, "HEAD"))

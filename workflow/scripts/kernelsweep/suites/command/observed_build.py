@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from kernelsweep.inputs.observing import Files, inputs_of, shown_safely
-from kernelsweep.inputs.tracing import DISTURBING, in_sequence, tracing
+from kernelsweep.inputs.tracing import DISTURBING, once_only, tracing
 from kernelsweep.inputs.watching import starts
 from kernelsweep.model.build import Facts
 from kernelsweep.model.observed import Accesses
@@ -44,8 +44,12 @@ def observed_build(
     run: Callable[[Sequence[str]], int],
     environment: Mapping[str, str],
     before: Accesses,
+    also: Callable[[Accesses], list[Accesses]] = lambda _: [],
 ) -> Facts | None:
-    """None if it fails. `run` starts from nothing each time, and `before` is what was read to set it up."""
+    """None if it fails. `run` starts from nothing each time, and `before` is what was read to set it up.
+
+    `also` gives the originals of any copies that the build has read.
+    """
     results = folder.parents[1]
     for watch, is_last in starts():
         files = Files(results)
@@ -53,7 +57,7 @@ def observed_build(
             status, trace = run(tracer.command(command)), tracer.trace()
         if run(command) if DISTURBING.intersection(trace.doubts) else status:
             return None
-        inputs = inputs_of(in_sequence(before, trace), results)
+        inputs = inputs_of(once_only(before, trace, *also(trace)), results)
         observed = files.observe(inputs, environment)
         if not (changed := watch.changed([*inputs.read, *inputs.stat])):
             break

@@ -21,7 +21,7 @@ from kernelsweep.suites.command import git
 from kernelsweep.suites.command.build import LINK
 from kernelsweep.suites.command.sources import Tree, find_inputs, find_tree
 from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
-from kernelsweep.suites.metric_settings import Metrics, reading_of
+from kernelsweep.suites.metric_settings import DecimalMark, Metrics, reading_of
 from kernelsweep.suites.settings import (
     BenchmarkSettings,
     Script,
@@ -48,6 +48,7 @@ class CommandSettings(BenchmarkSettings):
     cleanup: Script = ""
     warmup: Annotated[int, Field(ge=0, le=10**6)] = 0
     check: str | None = None
+    decimal: DecimalMark = None
     metrics: Metrics = {}
     threads: str | None = None
     ranks: str | None = None
@@ -69,7 +70,7 @@ class CommandSuite(BaseSuite):
     def __init__(self, settings: CommandSettings, workspace: Workspace) -> None:
         super().__init__(settings, workspace)
         self.axes = {name: Axis(_text, "") for name in settings.matrix}
-        self.reading = reading_of(settings.metrics, settings.check)
+        self.reading = reading_of(settings.metrics, settings.check, settings.decimal)
         self._folder = Path(os.path.expanduser(settings.folder))
         self._is_private = bool(settings.sources or settings.build or "rev" in settings.matrix)
         self._tree = functools.cache(self._find_tree)

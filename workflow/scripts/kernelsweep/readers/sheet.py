@@ -1,0 +1,70 @@
+"""A table as a spreadsheet saves it: any separator, a title on top, blank rows and notes."""
+
+import csv
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from unicodedata import normalize
+
+from kernelsweep.model.failure import Unreadable
+from kernelsweep.model.run import Lines
+from kernelsweep.readers.text import CUT
+
+MOST_TITLE_LINES = 30
+_LONGEST_HEADER = 10_000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    titles: list[str]
+    rows: list[tuple[int, list[str]]]  # each with its line, and a cell for each title
+    open_line: int  # the last one, if it has no line end
+    passed_over: list[int]  # lines with text in their first cell alone
+
+
+def _split(line: str) -> tuple[str, list[str]]:
+    options = {d: next(csv.reader([line], delimiter=d, skipinitialspace=True), []) for d in ",;\t|"}
+    delimiter = max(options, key=lambda d: len(options[d]))
+    return delimiter, _tidy(options[delimiter])
+
+
+def in_any_case(word: str) -> tuple[str, ...]:
+    """Markers for a title that a spreadsheet may have restyled."""
+    return tuple({word, word.upper(), word.title(), word.capitalize()})
+
+
+def _tidy(row: list[str]) -> list[str]:
+    return [" ".join((cell if cell.isascii() else normalize("NFKC", cell)).split()) for cell in row]
+
+
+def read_sheet(lines: Lines, is_header: Callable[[list[str]], bool]) -> Sheet | None:
+    rest, number, open_line = iter(lines), 0, 0
+    first = (line for _, line in itertools.islice(rest, MOST_TITLE_LINES))
+    split = (_split(line.removesuffix(CUT)) for line in first if len(line) < _LONGEST_HEADER)
+    delimiter, titles = next((found for found in split if is_header(found[1])), ("", []))
+    if not titles:
+        return None
+
+    def texts() -> Iterator[str]:
+        nonlocal number, open_line
+        for number, line in rest:
+            open_line = number if line.endswith(CUT) else 0
+            yield line.removesuffix(CUT) + "\n"
+
+    names, rows, passed_over = [title.lower() for title in titles], [], []
+    for row in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
+        cells = _tidy(row)
+        is_a_rule = not "".join(cells).strip("-:=+")
+        if is_a_rule or cells[0].startswith("#") or [c.lower() for c in cells] == names:
+            continue
+        if any(cells[len(names) :]):
+            raise Unreadable(
+                f"line {number} has {len(cells)} columns, and the header {len(names)}. Quote any decimal comma"
+            )
+        if any(cell.endswith("\n") and delimiter in cell for cell in row):
+            raise Unreadable(f"a quote before line {number} is not closed")
+        if cells[0] and not any(cells[1:]) and any(names[1:]):
+            passed_over.append(number)
+        else:
+            rows.append((number, (cells + [""] * len(names))[: len(names)]))
+    return Sheet([titles[0].lstrip("# ") or titles[0], *titles[1:]], rows, open_line, passed_over)
