@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from kernelsweep.kernels.evgen import layout
+from kernelsweep.kernels.evgen import grid_file, layout
 from kernelsweep.kernels.evgen.generator import Generator, Stopwatch
 from kernelsweep.kernels.evgen.grid_file import DEFAULT_GRID, flavour_index, read_grid
 from kernelsweep.kernels.evgen.kernels import Stages, lockstep_scales
@@ -181,3 +181,11 @@ def test_subprocesses():
     assert sum(map(len, subprocesses("p p > j j").values())) == 5 + 16 + 40 + 56
     with pytest.raises(ValueError, match="the limit is"):
         subprocesses("p p > j j j j j")
+
+
+def test_comments_in_a_grid_are_skipped(tmp_path):
+    clean = gzip.decompress(grid_file.DEFAULT_GRID.read_bytes()).decode()
+    (tmp_path / "grid.dat").write_text(clean.replace("---\n", "---\n# a subgrid --- or the end\n"))
+    assert np.array_equal(
+        *map(grid_file.read_grid, (tmp_path / "grid.dat", grid_file.DEFAULT_GRID))
+    )

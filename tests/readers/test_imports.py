@@ -41,17 +41,6 @@ def values_of(log):
     }
 
 
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("logs") / "log"
-
-    def read(content, **rules):
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_log(path, ImportRules(**rules))
-
-    return read
-
-
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -74,6 +63,10 @@ def read(tmp_path_factory):
         ("hyperfine", [("wall", 3, 1.1875, "s"), ("wall mean", 1, 1.125, "s")]),
         ("google-benchmark", [("real_time", 2, 0.00025, "s"), ("real_time mean", 3, 0.00026, "s")]),
         ("nvbench", [("nv/cold/time/gpu/mean", 3, 0.00125, "s")]),
+        ("osu", [("latency", 5, 1.5e-6, "s")]),
+        ("perf-stat", [("elapsed", 8, 1.2525, "s"), ("page-faults", 5, 1125, "count")]),
+        ("pytest-benchmark", [("time", 4, 0.002, "s"), ("time median", 3, 0.0015, "s")]),
+        ("snakemake-benchmark", [("wall", 2, 12.5, "s"), ("max_uss", 2, 290.75 * 2**20, "B")]),
         ("csv", [("time", 3, 1.25025, "s")]),
     ],
 )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kernelsweep.model.metric import Better
 
 COUNT = "count"  # the unit of whole numbers that are exact, and not rounded
+_LONGEST_UNIT = 100
 _SECONDS = {
     "1e-12": "ps picosecond",
     "1e-9": "ns nsec nsecond nanosecond",
@@ -90,6 +91,8 @@ def _quotient(text: str, amount: str, per: list[str]) -> Unit:
 @functools.lru_cache(maxsize=256)
 def parse_unit(printed: str) -> Unit:
     text = printed.strip(" \t[]().,;:")
+    if len(text) > _LONGEST_UNIT:
+        return Unit(text[:_LONGEST_UNIT])
     text += ")" * (text.count("(") > text.count(")"))
     if seconds := _time(text):
         return Unit("s", seconds, "lower")
@@ -131,6 +134,9 @@ def _of_words(words: list[str]) -> Better:
 def words_of(name: str) -> list[str]:
     """In lower case, whatever the style: `elapsedMs`, `GPUTime`, `rows/sec`."""
     spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z][a-zA-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})", " ", name)
+    spaced = re.sub(
+        r"(?i)(time|elapsed|duration|latency)(?=([mun]s|secs?|seconds)\b)", r"\1 ", spaced
+    )
     return re.findall(r"[^\W_]+", spaced.replace("/", " per ").lower())
 
 

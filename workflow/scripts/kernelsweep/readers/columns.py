@@ -99,8 +99,12 @@ def name_and_unit(title: str) -> tuple[str, str]:
         unit = f"{_cased(rate['amount'] or rate['bytes'])}/s"
         return title[: rate.start()].strip(" _-").lower() or title.lower(), unit
     words = words_of(title)
-    if "per" in words and parse_unit(title).is_known and words[0] not in _TIMINGS:
-        return title.lower(), title  # rows/sec, ns_per_op
+    if (
+        "per" in words
+        and parse_unit(title).name in ("s", "1/s", "B/s")
+        and words[0] not in _TIMINGS
+    ):
+        return title.lower(), title  # keys/ms, ns_per_op
     # Of the words that are units, the last: `ms_mean`, `time_us_p99`.
     for word in reversed(words):
         unit, is_last = _cased(word), word == words[-1]
@@ -112,7 +116,8 @@ def name_and_unit(title: str) -> tuple[str, str]:
             alone = re.search(rf"(?i)(?<![a-z]){word}(?![a-z])", title)
             at = alone.start() if alone and not is_last else title.lower().rfind(word)
             name = (
-                re.sub("(?i)[ _]in[ _]$", "", title[:at]).rstrip(" _-/.") + title[at + len(word) :]
+                re.sub("(?i)[ _-]in[ _-]$", "", title[:at]).rstrip(" _-/.")
+                + title[at + len(word) :]
             )
             return name.strip(" _-").lower() or (
                 "time" if parse_unit(unit).name == "s" else word
@@ -133,7 +138,7 @@ def _is_a_quantity(cell: str) -> bool:
 
 
 def _is_a_status(words: set[str], given: list[str]) -> bool:
-    said = {cell.lower() for cell in given}
+    said = {cell.lower().rstrip(".!") or cell for cell in given}
     if "exit" in words or words & {"returncode", "exitcode", "rc"} or words == {"return", "code"}:
         return True
     if words <= _CHECKS | {"is", "result", "results", "test"} and said <= _YES | NO:

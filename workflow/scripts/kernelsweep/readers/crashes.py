@@ -53,7 +53,7 @@ _SIGNS = [
         ),
         (
             _SIGNALS,
-            rf"(?:^|: +(?:\d+ +)?)(?P<said>{_SIGNALS})(?=$|: \d|  | \()"
+            rf"(?:^|: +(?:\d+ +)?)(?P<said>{_SIGNALS})(?=$|: [1-9]\d?$|  | \()"
             rf"|(?<=\d )({_SIGNALS})(?=  | \(core)|Segmentation fault",
             Weight.SURE, "it crashed: {}",
         ),

@@ -47,7 +47,7 @@ def _as_tree(name: str, timers: dict[tuple[str, ...], Value]) -> list[Value]:
     roots = [path for path in timers if len(path) == 1]
     top = next((path for path in roots if len(roots) == 1 or path[0].lower() == name.lower()), ())
     ends = Counter([(name,), *(path[-n:] for path in timers for n in range(1, len(path) + 1))])
-    names = {top: name}
+    names: dict[tuple[str, ...], str] = {top: name}
     for path in timers.keys() - {top}:  # with as many of its parents as it takes to be unique
         unique = (path[-n:] for n in range(1, len(path) + 1) if ends[path[-n:]] == 1)
         names[path] = "/".join(next(unique, ("", *path)))

@@ -14,7 +14,7 @@ from kernelsweep.readers.crashes import Crash, Weight, crashes_in, gravest
 from kernelsweep.readers.declared import by_benchmark, by_rule
 from kernelsweep.readers.formats import table
 from kernelsweep.readers.numbers import in_one_locale
-from kernelsweep.readers.patterns import find, unmatched
+from kernelsweep.readers.patterns import MAY_BE_CUT, find, unmatched
 from kernelsweep.readers.registry import installed_readers, reader_named
 from kernelsweep.readers.searching import first_match
 from kernelsweep.readers.sections import Sections
@@ -124,6 +124,11 @@ class _File:
                 taken.update(line for run in left for line in _lines(run))
                 self.notes.append(f"output of {kind} is left out; `metrics: {kind}` reads it")
 
+    def _note_open_end(self, runs: list[Run]) -> None:
+        number, line = self._text.open_end
+        if line[-1:].isdigit() and not any(number in _lines(run) for run in runs):
+            self.notes.append(MAY_BE_CUT.format(number))
+
     def _by_a_reader(self, crashes: list[Crash]) -> list[Run]:
         forced = self._rules.reader or (self._rules.columns and _TABLE)
         kinds = [forced] if forced else formats_of(self._text)
@@ -132,6 +137,7 @@ class _File:
         for index, self.kind in enumerate(kinds if is_sure else [*kinds, _TABLE]):
             every = self._read_as(self.kind)
             if not all(run.is_only_a_note for run in every):
+                self._note_open_end(every)
                 self._note_other_formats(kinds[index + 1 :], every)
                 break
         self.notes += [run.note for run in every if run.note]
@@ -177,6 +183,8 @@ def read_log(path: Path, rules: ImportRules) -> Log:
         return Log(str(path), file.kind, problem=str(error))
     if file.notes:
         problem = file.notes[0]
+    elif not path.stat().st_size:
+        problem = "it is empty"
     elif rules.metrics:
         problem = "no whole line matches its `metrics`"
     elif file.kind == _TABLE and not (rules.reader or rules.columns):

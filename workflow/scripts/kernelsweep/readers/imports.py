@@ -15,7 +15,7 @@ from kernelsweep.model.results import (
     Parsed,
 )
 from kernelsweep.model.run import Log
-from kernelsweep.readers.pooling import DEVICE, FILE, cells_of
+from kernelsweep.readers.pooling import DEVICE, FILE, cells_of, device_of
 from kernelsweep.readers.registry import installed_readers, reader_named
 from kernelsweep.wording import count, nearest
 
@@ -41,16 +41,15 @@ def _groups(
 
 
 def _across_machines(groups: list[list[CellResult]]) -> list[str]:
-    machines = (
-        dict.fromkeys(" + ".join(filter(None, c.hardware.values())) for c in own if c.hardware)
+    mixed = [
+        names
         for own in groups
-    )
-    mixed = [own for own in machines if len(own) > 1]
+        if len(names := list(dict.fromkeys(filter(None, map(device_of, own))))) > 1
+    ]
     if not mixed:
         return []
-    return [
-        f"In {count(len(mixed), 'group')}, the cells ran on different hardware: {' against '.join(mixed[0])}."
-    ]
+    example = " against ".join(mixed[0])
+    return [f"In {count(len(mixed), 'group')}, the cells ran on different hardware: {example}."]
 
 
 def _natural(value: AxisValue) -> tuple[int, float]:

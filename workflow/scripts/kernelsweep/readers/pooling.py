@@ -14,7 +14,7 @@ from kernelsweep.readers.tally import Tally
 FILE, DEVICE = "file", "device"
 
 
-def _device(run: Run) -> str:
+def device_of(run: Run | CellResult) -> str:
     return " + ".join(filter(None, run.hardware.values()))
 
 
@@ -22,15 +22,15 @@ def _labelled(logs: list[Log], pools: bool) -> list[tuple[str, Run]]:
     """Runs of different files or devices stay apart, under an axis that says so."""
     runs, files = [(log.path, run) for log in logs for run in log.runs], defaultdict(set)
     for path, run in runs:
-        files[frozenset(run.axes.items()), _device(run)].add(path)
+        files[frozenset(run.axes.items()), device_of(run)].add(path)
     by_file = not pools and any(len(paths) > 1 for paths in files.values())
-    by_device = len({_device(run) for _, run in runs if run.hardware}) > 1
+    by_device = len({device_of(run) for _, run in runs if run.hardware}) > 1
     common = os.path.commonpath([os.path.dirname(os.path.abspath(log.path)) for log in logs])
     labelled = []
     for log in logs:
-        has_several = len({_device(run) for run in log.runs if run.hardware}) > 1
+        has_several = len({device_of(run) for run in log.runs if run.hardware}) > 1
         for run in log.runs:
-            more = {DEVICE: _device(run)} if by_device and (has_several or not by_file) else {}
+            more = {DEVICE: device_of(run)} if by_device and (has_several or not by_file) else {}
             if by_file or (not (run.axes or more) and len(logs) > 1):
                 more[FILE] = os.path.relpath(log.path, common)
             # A table may have a column of such a name.
@@ -65,6 +65,6 @@ def cells_of(logs: list[Log], pools: bool) -> list[CellResult]:
         if not (run.values or run.failure or run.skipped):
             run = replace(run, values=run.extras[:1], extras=run.extras[1:])
         outcome = (path, run.failure) if run.failure else run.skipped or run.values[0].metric
-        found[frozenset(run.axes.items()), _device(run), outcome].append((path, run))
+        found[frozenset(run.axes.items()), device_of(run), outcome].append((path, run))
     blank = {axis: "" for runs in found.values() for axis in runs[0][1].axes}
     return [_cell({**blank, **runs[0][1].axes}, runs) for runs in found.values()]

@@ -35,6 +35,7 @@ class Text:
         self._path = source if isinstance(source, Path) else None
         self._whole = None if isinstance(source, Path) else plain(source)
         self.may_be_cut = bool(self._path)  # a program that has ended has printed all
+        self.open_end = 0, ""  # once it has been read: the last line, if that has no line end
         # The line at which the middle of a long output was left out.
         gap = _GAP.search(self._whole or "")
         self.gap = gap.string.count("\n", 0, gap.start()) + 1 if gap else None
@@ -66,6 +67,7 @@ class Text:
             yield from enumerate(lines, number)
             number += len(lines)
         if unfinished:
+            self.open_end = number, unfinished
             yield number, unfinished + CUT if self.may_be_cut else unfinished.rstrip()
 
 

@@ -99,7 +99,9 @@ def _grown(view: View, rows: pd.DataFrame, best: int) -> list[str]:
 
 
 def _on_locks(region: Any) -> str:
-    is_locked = region["overhead_percent"] >= 5 and region["lock_s"] > region["sync_s"] / 3
+    is_locked = (region["overhead_percent"] or 0) >= 5 and (region["lock_s"] or 0) > region[
+        "sync_s"
+    ] / 3
     share = format_share(100 * region["lock_s"] / region["sync_s"]) if is_locked else ""
     return share and f" Of its waiting, {share} is for locks, critical sections or `ordered`."
 

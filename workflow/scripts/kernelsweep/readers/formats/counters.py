@@ -10,7 +10,7 @@ from kernelsweep.readers.quantities import NUMBER, quantity
 PROGRAM = "PROGRAM TOTAL"
 _COUNTER = re.compile(
     rf"\[(?:madevent )?COUNTERS\]\s+(?P<name>[A-Za-z]\S*(?: [A-Za-z]\S*)*)"
-    rf"\s+(?:\(\s*\d+\s*\)\s*)?:?\s*(?P<seconds>{NUMBER})"
+    rf"\s++(?:\(\s*\d+\s*\)\s*+)?:?\s*+(?P<seconds>{NUMBER})"
     rf"(?:$|s(?: for\s+(?P<events>\d{{1,15}}) events(?: => throughput is (?P<rate>{NUMBER}) events/s)?)?)"
 )
 

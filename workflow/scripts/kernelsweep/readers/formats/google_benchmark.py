@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from kernelsweep.model.failure import Cause, Failure
+from kernelsweep.model.failure import Cause, Failure, Unreadable
 from kernelsweep.model.run import Lines, Value
 from kernelsweep.readers.documents import as_documents, exports, holds_json, value_of
 from kernelsweep.readers.draft import Draft, Format
-from kernelsweep.readers.sheet import in_any_case, read_sheet
-from kernelsweep.units import direction
+from kernelsweep.readers.numbers import is_number
+from kernelsweep.readers.sheet import in_any_style, read_export
+from kernelsweep.units import direction, parse_unit
 from kernelsweep.wording import count
 
 _AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)")
@@ -56,7 +57,7 @@ def _runs(entries: Iterable[Any], details: dict[str, str]) -> Iterator[Draft]:
             )
         elif entry.get("skipped"):
             run.skipped = entry.get("skip_message") or "it skipped itself"
-        else:
+        elif values and values[0].metric.name == _TIMES[0]:
             run.values = values
     key: Any
     for key, own in runs.items():
@@ -78,21 +79,18 @@ def _runs(entries: Iterable[Any], details: dict[str, str]) -> Iterator[Draft]:
 
 
 def _from_csv(lines: Lines) -> Iterator[dict[str, Any]]:
-    sheet = read_sheet(
-        lines, lambda titles: {"name", "real_time", "time_unit"} <= {t.lower() for t in titles}
-    )
-    for row in as_documents(sheet):
-        # Its own ten columns come before the counters.
-        entry = {
-            title.lower() if i < 10 else title: cell for i, (title, cell) in enumerate(row.items())
-        }
+    others = {"cpu_time", "error_occurred", *_RATES, *_NO_COUNTERS}
+    for entry in as_documents(read_export(lines, {"name", "real_time", "time_unit"}, others)):
         has_failed = str(entry.get("error_occurred")).lower() == "true"
+        # A program's own lines can lie between the rows.
         if (
             has_failed
-            or entry["time_unit"] in ("ns", "us", "ms", "s")
+            or parse_unit(entry["time_unit"]).name == "s"
             or _AGGREGATE.fullmatch(entry["name"])
         ):
             yield entry | {"error_occurred": has_failed}
+        elif is_number(entry["real_time"]) and entry["time_unit"]:
+            raise Unreadable(f"{entry['name']} has the time_unit {entry['time_unit']!r}")
 
 
 def read(lines: Lines) -> Iterator[Draft]:
@@ -105,7 +103,7 @@ def read(lines: Lines) -> Iterator[Draft]:
 
 READER = Format(
     read,
-    markers=(*in_any_case("real_time"), '"error_occurred"'),
+    markers=(*in_any_style("real_time"), '"error_occurred"'),
     priority=-120,
     is_a_log=False,
     has_sure_markers=False,

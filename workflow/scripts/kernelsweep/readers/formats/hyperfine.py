@@ -9,7 +9,7 @@ from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.run import Lines
 from kernelsweep.readers.documents import as_documents, exports, holds_json, value_of
 from kernelsweep.readers.draft import Draft, Format
-from kernelsweep.readers.sheet import in_any_case, read_sheet
+from kernelsweep.readers.sheet import in_any_style, read_export
 
 _SUMMARIES = {key: f"wall {key}" for key in ("mean", "median", "stddev", "min", "max")}
 _SUMMARIES |= {"user": "user", "system": "system"}
@@ -86,10 +86,7 @@ def _runs(result: Any, axes: dict[str, str], details: dict[str, str]) -> Iterato
 
 def _from_csv(lines: Lines) -> Iterator[dict[str, Any]]:
     needed = {"command", "mean", "stddev", "median", "user", "system"}
-    for row in as_documents(
-        read_sheet(lines, lambda titles: needed <= set(map(str.lower, titles)))
-    ):
-        row = {title.lower(): cell for title, cell in row.items()}
+    for row in as_documents(read_export(lines, needed, ("min", "max"))):
         named = {
             t.removeprefix("parameter_"): v for t, v in row.items() if t.startswith("parameter_")
         }
@@ -108,5 +105,5 @@ def read(lines: Lines) -> Iterator[Draft]:
             yield from runs(result, axes, {"entry": str(next(entries))})
 
 
-_MARKERS = ('"command"', *in_any_case("stddev"))
+_MARKERS = ('"command"', *in_any_style("stddev"))
 READER = Format(read, _MARKERS, "*", priority=-130, is_a_log=False, has_sure_markers=False)

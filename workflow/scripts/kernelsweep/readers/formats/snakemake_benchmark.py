@@ -9,8 +9,8 @@ from kernelsweep.model.run import Lines
 from kernelsweep.readers.columns import Column, Role
 from kernelsweep.readers.documents import documents, holds_json, value_of
 from kernelsweep.readers.draft import Draft, Format
-from kernelsweep.readers.formats.table import Table
-from kernelsweep.readers.sheet import in_any_case, read_sheet
+from kernelsweep.readers.formats.table import TimingTable
+from kernelsweep.readers.sheet import in_any_style, read_export
 
 # Snakemake divides bytes by 1024 twice.
 _UNITS = dict.fromkeys(("max_rss", "max_vms", "max_uss", "max_pss", "io_in", "io_out"), "MiB")
@@ -35,10 +35,8 @@ def _unpacked(run: Draft) -> Draft:
 
 def read(lines: Lines) -> Iterator[Draft]:
     is_json, lines = holds_json(lines)
-    if not is_json and (
-        sheet := read_sheet(lines, lambda titles: "h:m:s" in map(str.lower, titles))
-    ):
-        yield from map(_unpacked, Table(sheet, {**_METRICS, **_OTHERS}).runs())
+    if not is_json and (sheet := read_export(lines, {"s", "h:m:s"}, {*_METRICS, *_OTHERS})):
+        yield from map(_unpacked, TimingTable(sheet, {**_METRICS, **_OTHERS}).runs())
     for number, row in documents(lines) if is_json else ():
         if row is None:
             raise Unreadable(f"the JSON from line {number} is cut short or damaged")
@@ -51,4 +49,4 @@ def read(lines: Lines) -> Iterator[Draft]:
         yield Draft(values, {name: str(value) for name, value in axes.items()})
 
 
-READER = Format(read, in_any_case("h:m:s"), compare="*", priority=-135, is_a_log=False)
+READER = Format(read, in_any_style("h:m:s"), compare="*", priority=-135, is_a_log=False)

@@ -58,9 +58,9 @@ def _why_not(first_lines: Lines) -> Iterator[Draft]:
                 )
 
 
-def _labels(cells: list[str]) -> list[str]:
+def _labels(cells: list[str], has_decimal_commas: bool) -> list[str]:
     """As a pivot table groups them: by value if all are whole numbers, else whatever their letter case."""
-    if all(_WHOLE.fullmatch(cell) for cell in cells if cell):
+    if all(_WHOLE.fullmatch(c.replace(".", ",") if has_decimal_commas else c) for c in cells if c):
         return [re.sub(r"[.,]0$|\D", "", cell) for cell in cells]
     spellings: dict[str, str] = {}
     for spelling, _ in Counter(cells).most_common():
@@ -100,7 +100,7 @@ def _has_failed(title: str, cell: str) -> bool:
     )
 
 
-class Table:
+class TimingTable:
     def __init__(self, sheet: Sheet, told: _Told) -> None:
         self._sheet, self._is_long = sheet, _is_long(sheet.titles)
         self._names, self._rows = [title.lower() for title in sheet.titles], sheet.rows
@@ -172,10 +172,16 @@ class Table:
                 run.doubt = f"the -1 on line {number} is taken for a missing value"
             else:
                 run.values.append(self._value(index, cells, number))
+        if self.columns[self._metrics[0]].is_judged and not any(
+            v.metric.better for v in run.values
+        ):
+            run.values = []  # what is left was only to be shown beside it
 
     def runs(self) -> list[Draft]:
+        printed = (cells[index] for _, cells in self._rows for index in self._metrics)
+        has_commas = any(re.search(r",(\d\d?|\d{4,})$", cell) for cell in printed)
         labels = {
-            self.columns[index].name: _labels([cells[index] for _, cells in self._rows])
+            self.columns[index].name: _labels([cells[index] for _, cells in self._rows], has_commas)
             for index in self._having(Role.AXIS)
         }
         round_at = self._names.index("round") if self._is_long and "round" in self._names else None
@@ -220,7 +226,9 @@ def read(lines: Lines, told: Mapping[str, str] = {}) -> Iterator[Draft]:
         raise Unreadable(
             f"it has no column {unknown[0]!r}. {nearest(unknown[0], sheet.titles)}"[:-1]
         )
-    table = Table(sheet, told)
+    table = TimingTable(sheet, told)
+    if not sheet.rows and len(first) == 1 and len(sheet.titles) > 1:
+        yield Draft(note="it has a header and no rows")
     if runs := table.runs():
         yield from runs
         yield Draft(note=table.roles_in_words())
