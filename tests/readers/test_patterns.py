@@ -155,3 +155,10 @@ def test_an_indented_tree_becomes_phases(bring, name, whole, setup_in):
     assert phases["Energy_remainder"] == ["Energy", 2]
     assert phases.get("Setup", [None])[0] == setup_in
     assert found.rows("samples", "value", metric="Setup") == [(0.5,)]
+
+
+@given(st.text("abé\n", max_size=40), st.lists(st.text("abé", min_size=1, max_size=5)))
+def test_the_index_of_pairs_loses_no_word(chunk, words):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "_WORTH_AN_INDEX", 0)
+        assert text.words_in(chunk, words) == [word for word in words if word in chunk]

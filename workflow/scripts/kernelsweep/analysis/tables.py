@@ -98,6 +98,7 @@ class _Aggregator:
         self.samples = Samples()
         self.machines: list[MachineSummary] = []
         self._labels: dict[int, Row] = {}  # by the cell's identity
+        self._phases: dict[int, list[Row]] = {}  # likewise
         self._groups = 0
         self._compared: list[Comparison] = []  # in the benchmark at hand
 
@@ -124,6 +125,7 @@ class _Aggregator:
         for cells in across_platforms.values():
             for comparison in unpaired([cell for cell in cells if not cell.is_control]):
                 self._add_comparison("platform", comparison, None)
+        self._phases.clear()
         metrics: dict[str, Metric] = {}
         for cell in measured:
             for metric in cell.metrics:  # beside several names, a whole run's metric is only shown
@@ -189,7 +191,7 @@ class _Aggregator:
         pair = self._pair(compare, found)
         if found.is_headline and not found.candidate.is_control:
             law = breakdown.amdahl(
-                breakdown.breakdown(found.baseline), breakdown.breakdown(found.candidate)
+                *(self._phases[id(c)] for c in (found.baseline, found.candidate))
             )
             self._extend("amdahl", found.candidate, [law | pair] if law else [])
         # Cells with one and the same build, which differ at run time only, are not remarkable.
@@ -214,7 +216,8 @@ class _Aggregator:
         """Returns the cell's own columns."""
         attempt, source = group.attempt, group.attempt.source if group.attempt else None
         self._extend("builds", cell, [vars(cell.build)] if cell.build else [])
-        self._extend("phases", cell, breakdown.breakdown(cell))
+        self._phases[id(cell)] = breakdown.breakdown(cell)
+        self._extend("phases", cell, self._phases[id(cell)])
         self._extend("regions", cell, map(vars, regions.summarise(cell.regions)))
         self._extend("timeline", cell, _timeline_rows(cell))
         self._extend("profiles", cell, map(vars, cell.profile))

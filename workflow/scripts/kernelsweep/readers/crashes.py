@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from kernelsweep.model.failure import Cause, Failure
-from kernelsweep.readers.text import Text
+from kernelsweep.readers.text import Text, words_in
 
 
 class Weight(IntEnum):
@@ -88,7 +88,7 @@ def crash_in(number: int, line: str) -> Crash | None:
 
 def _suspects(chunk: str) -> Iterator[tuple[int, int]]:
     """The start and the end of each line that holds one of the words."""
-    for word in _WORDS:
+    for word in words_in(chunk, _WORDS):
         end = 0
         while (at := chunk.find(word, end)) >= 0:
             earliest, end = max(0, at - _LONGEST), chunk.find("\n", at, at + _LONGEST)

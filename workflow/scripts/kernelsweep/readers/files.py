@@ -3,6 +3,7 @@
 import csv
 import functools
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,20 +19,30 @@ from kernelsweep.readers.patterns import MAY_BE_CUT, find, unmatched
 from kernelsweep.readers.registry import installed_readers, reader_named
 from kernelsweep.readers.searching import first_match
 from kernelsweep.readers.sections import Sections
-from kernelsweep.readers.text import Text
+from kernelsweep.readers.text import Text, words_in
 
 _TABLE = "csv"
 _OF_ANOTHER_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
+@functools.cache
+def _by_marker() -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name in installed_readers():
+        for marker in reader_named(name).markers:
+            names[marker].append(name)
+    return names
+
+
 def formats_of(text: Text) -> list[str]:
     """Those whose markers it holds, the likeliest first."""
-    waiting, found = {name: reader_named(name) for name in installed_readers()}, []
+    found = set[str]()
     for chunk in text.chunks():
         if chunk.startswith('{"format": ') and '"benchmark": ' in chunk[:200]:
             raise Unreadable("it is a raw result of ours, which `kernelsweep report` opens")
-        found += [name for name, r in waiting.items() if any(m in chunk for m in r.markers)]
-        waiting = {name: reader for name, reader in waiting.items() if name not in found}
+        found.update(
+            name for marker in words_in(chunk, _by_marker()) for name in _by_marker()[marker]
+        )
     return sorted(found, key=lambda name: (-reader_named(name).priority, name))
 
 

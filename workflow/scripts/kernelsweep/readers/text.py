@@ -1,15 +1,17 @@
 """A program's output or a log file, as plain text. Both are read through `Text`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
+
+import numpy as np
 
 from kernelsweep.model.sample import LEFT_OUT
 
 CUT = "\0"  # marks a file's last line if that has no line end
 LONGEST_LINE = 2**20  # that a reader gets whole, but for JSON
 MOST_JSON_CHARACTERS = 2**26
-_CHUNK = 2**21
+_CHUNK, _WORTH_AN_INDEX = 2**21, 2**16
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*+[A-Za-z]|\(B)")
 _LOOK_ALIKES = {"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2212": "-", "\ufeff": "", "\0": ""}
 _SHOWN_CHARACTERS = 400
@@ -26,6 +28,21 @@ def plain(text: str) -> str:
         *whole, last = text.split("\n")
         text = "\n".join([*map(str.rstrip, whole), last])
     return text
+
+
+def words_in(chunk: str, words: Collection[str]) -> list[str]:
+    """Those that it holds. In a long text, one pass over its pairs of bytes rules out most of them."""
+    if len(chunk) > _WORTH_AN_INDEX:
+        data, has_pair = chunk.encode(errors="replace"), np.zeros(2**16, bool)
+        has_pair[np.frombuffer(data, "<u2", len(data) // 2)] = True
+
+        def may_start_at_even(word: bytes) -> bool:
+            return bool(has_pair[np.frombuffer(word, "<u2", len(word) // 2)].all())
+
+        words = [
+            w for w in words if may_start_at_even(w.encode()) or may_start_at_even(w.encode()[1:])
+        ]
+    return [word for word in words if word in chunk]
 
 
 class Text:

@@ -1,5 +1,6 @@
 """The tables that the page shows. A cell is a text, or a number with its text for people."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,8 +51,9 @@ def table(
         for column, unit in kinds.items()
         if (frame[column].notna() & (frame[column] != "")).any()
     }
+    entry = functools.lru_cache(typed=True, maxsize=4096)(_entry)
     columns = [
-        [_entry(value, unit) for value in frame[column].head(MAX_ROWS).tolist()]
+        [entry(value, unit) for value in frame[column].head(MAX_ROWS).tolist()]
         for column, unit in kinds.items()
     ]
     return Table(
