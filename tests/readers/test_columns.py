@@ -38,6 +38,7 @@ def test_a_title_in_any_style(read, title, name, number, unit):
         ("axis", "size_mb", "64 128"),
         ("axis", "timeout_s", "10 20"),
         ("axis", "time_steps", "100 200"),
+        ("axis", "time_step", "0.001 0.001"),
         ("axis", "runtime", "openmp tbb"),
         ("axis", "density", "0.125 0.03125"),
         ("axis", "iteration", "100 1000"),
@@ -70,6 +71,12 @@ def test_a_role_follows_from_the_title_and_the_values(read, role, title, cells):
         ("correct", "false", "true"),
         ("exit_code", "139", "0"),
         ("verified", "0", "1"),
+        ("timed_out", "True", "False"),
+        ("failed", "1", "0"),
+        ("success", "0.0", "1.0"),
+        ("error", "CUDA out of memory", ""),
+        ("State", "RUNNING", "COMPLETED"),
+        ("status", "skipped", "ok"),
     ],
 )
 def test_a_row_that_failed_has_no_time(read, title, bad, good):
@@ -99,5 +106,29 @@ def test_keys_say_it_outright(bring):
 def test_what_is_left_out_is_named(bring):
     found = bring({"t.csv": "v,cpu_ms,gpu_ms\na,1.5,-1\nsecond batch\nb,2.5,1.0\nTotal,4.0,\n"})
     assert found.rows("samples", "value") == [(0.0015,), (0.0025,), (0.001,)]
-    for remark in ("the -1 on line 2", "text alone left out, from line 3", "line 5 is left out"):
+    for remark in ("the -1 on line 2", "remarks left out, from line 3", "line 5 is left out"):
         assert remark in found.text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("n,time (hours)\n1,2:30\n", [({"n": "1"}, 9000)]),
+        ("n,time (h:mm)\n1,2:30\n", [({"n": "1"}, 9000)]),
+        ("n,time (s)\n1,1.2 ± 0.1\n", [({"n": "1"}, 1.2)]),
+        ("run,time_s\n#1,1.5\n#2,2.5\n", [({}, 1.5), ({}, 2.5)]),
+        ("run,time_s\n1,1.5\n2,2.5\nMean,2.0\nStd Dev,0.7\n", [({}, 1.5), ({}, 2.5)]),
+        ("op,time_s\nscan,1.5\nmax,2.5\n", [({"op": "scan"}, 1.5), ({"op": "max"}, 2.5)]),
+        (
+            "v,n,time_s\na,1,1.5\n,2,2.5\n",
+            [({"v": "a", "n": "1"}, 1.5), ({"v": "a", "n": "2"}, 2.5)],
+        ),
+    ],
+)
+def test_as_people_keep_a_spreadsheet(read, text, expected):
+    assert [(run.axes, run.values[0].number) for run in read(text).runs] == expected
+
+
+def test_versions_keep_their_order(bring):
+    found = bring({"t.csv": "version,time_s\n1.8,1.0\n1.9,2.0\n1.10,8.0\n"}, against="previous")
+    assert found.rows("comparisons", "candidate", "ratio") == [("1.9", 2), ("1.10", 4)]

@@ -77,6 +77,8 @@ def test_no_pattern_runs_without_a_time_limit(outcome, monkeypatch):
         "Command exited with non-zero status 2",
         "job.sh: line 3: 77 Killed                  ./solve",
         "Aborted (core dumped)",
+        "||Ax-b||_oo/(eps*N)= 3.1e+03 ...... FAILED",
+        "State: TIMEOUT (exit code 0)",
         "forrtl: severe (174): SIGSEGV",
         "[  FAILED  ] 2 tests, listed below:",
         "===== 1 failed, 3 passed in 2s =====",
@@ -94,12 +96,13 @@ def test_a_failed_run_is_never_a_time(outcome, line):
         "Aborted transactions: 0",
         "0 tests failed out of 3",
         "Killed: 0",
+        "Segmentation faults: 0",
         "srun: job 7 queued",
         "OMPI_MCA_mpi_abort=1",
     ],
 )
 def test_what_only_looks_like_a_failure(outcome, line):
-    assert outcome(f"{line}\ntime: 1 s\n", pattern=TIME) == 1
+    assert outcome(f"{line}\ntime: 1 s\n{line}\n", pattern=TIME) == 1
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 999)), min_size=1, max_size=20))

@@ -40,11 +40,14 @@ FAILED = re.compile(
     r"(?i)(fail(ed|ure)?|error|crash(ed)?|time[d_ -]*out|oom|dnf|killed|cancell?ed|abort(ed)?|wrong|incorrect"
     r"|mismatch|invalid|segfault|out[ _]of[ _]memory|node_fail)(\W.*)?|#.*[!?]"
 )
-_PASSED = _words(
-    "ok pass passed success succeeded successful correct valid done completed verified"
+_PASSED = re.compile(
+    r"(?i)(ok|pass(ed)?|succe(ss(ful)?|eded)|correct|valid|done|complete(d)?|finished|verified|converged)(\W.*)?"
 )
-NO = _words("false no n 0 f")
-_YES = _words("true yes y 1 t")
+_NO, _YES = _words("false no n 0 0.0 f 0:0"), _words("true yes y 1 1.0 t")
+_MISHAPS = _words(
+    "failed fail failure crashed crash timed timeout timedout oom killed aborted error errors"
+)
+_EXITS = _words("exit exitcode returncode return rc")
 _TIMINGS = _words(
     "time times timing wall walltime wallclock cputime runtime exectime duration elapsed latency throughput"
     " bandwidth bw perf performance"
@@ -91,6 +94,8 @@ def _cased(unit: str) -> str:
 
 
 def name_and_unit(title: str) -> tuple[str, str]:
+    if clock := re.fullmatch(r"(?i)(.*?) *[(\[]hh?:mm[)\]]", title):
+        return clock[1].lower(), "h"
     if (found := _BRACKETED.fullmatch(title)) and (
         parse_unit(found[2]).is_known or (not found[3] and parse_unit(found[2]).better != "unknown")
     ):
@@ -129,21 +134,40 @@ def is_timing(title: str) -> bool:
     """By its title alone."""
     words = set(words_of(title))
     is_one = words & _TIMINGS or _is_measured(name_and_unit(title)[1])
+    is_one = is_one and words_of(name_and_unit(title)[0]) != ["time", "step"]
     return bool(is_one) and not words & (_SETTINGS | {"unit", "units", "stamp"})
 
 
 def _is_a_quantity(cell: str) -> bool:
     own = own_unit(cell)
-    return is_number(cell) or bool(CLOCK.fullmatch(cell) or (own and parse_unit(own[1]).is_known))
+    return is_number(re.split(r"±|\+/-", cell)[0]) or bool(
+        CLOCK.fullmatch(cell) or (own and parse_unit(own[1]).is_known)
+    )
 
 
-def _is_a_status(words: set[str], given: list[str]) -> bool:
-    said = {cell.lower().rstrip(".!") or cell for cell in given}
-    if "exit" in words or words & {"returncode", "exitcode", "rc"} or words == {"return", "code"}:
+def _is_a_status(words: set[str], given: list[str], has_blanks: bool) -> bool:
+    said = {cell.lower() for cell in given}
+    is_plain = words <= _CHECKS | _MISHAPS | _words("is has result results test out message msg")
+    if words & _EXITS and words <= _EXITS | {"code", "status", "value"}:
         return True
-    if words <= _CHECKS | {"is", "result", "results", "test"} and said <= _YES | NO:
-        return bool(words & _CHECKS)
-    return words == {"status"} or all(cell in _PASSED or FAILED.fullmatch(cell) for cell in said)
+    if is_plain and words & (_CHECKS | _MISHAPS) and said <= _YES | _NO:
+        return True
+    if is_plain and words & _MISHAPS and has_blanks:  # a message where there is an error
+        return not any(map(is_number, given))
+    known = [cell for cell in said if _PASSED.fullmatch(cell) or FAILED.fullmatch(cell)]
+    is_named = bool(words & (_CHECKS | {"state", "result", "outcome"}))
+    return 2 * len(known) > len(said) or (
+        is_named and bool(known) and not any(map(is_number, given))
+    )
+
+
+def has_failed(title: str, cell: str) -> bool:
+    """In a column of statuses, a word that does not say that the run went well says that it did not."""
+    words, said = set(words_of(title)), cell.lower()
+    if said in MISSING or _PASSED.fullmatch(cell):
+        return False
+    is_a_mishap = words & (_MISHAPS | _EXITS) or (words == {"status"} and said.isdecimal())
+    return said not in (_NO if is_a_mishap else _YES)
 
 
 def _numbers_repeats(words: set[str], given: list[str]) -> bool:
@@ -174,7 +198,7 @@ def _guess(title: str, cells: Sequence[str]) -> Column:
         return replace(axis, role=Role.AXIS if any(cells) and not is_timing(title) else Role.IGNORE)
     if words & {"unit", "units"} and all(parse_unit(cell).is_known for cell in given):
         return Column(Role.UNIT, " ".join(w for w in words_of(title) if w not in ("unit", "units")))
-    if not is_timing(title) and _is_a_status(words, given):
+    if not is_timing(title) and _is_a_status(words, given, len(given) < len(cells)):
         return replace(axis, role=Role.STATUS)
     is_when = words & {"start", "end", "started", "finished"} and words & {"time", "at"}
     if (

@@ -47,6 +47,15 @@ _SIGNS = [
             Weight.SURE, "its tests failed: {}",
         ),
         (
+            "FAILED|Failed Validation|UNSUCCESSFUL",  # HPL, STREAM and the NAS benchmarks
+            r"\.{5} FAILED|Failed Validation|Verification += +UNSUCCESSFUL", Weight.SURE, "its own check failed: {}",
+        ),
+        (
+            "State: |Fatal error:|Received the",  # seff and GROMACS
+            r"^State: (FAILED|TIMEOUT|CANCELLED|OUT_OF_MEMORY|NODE_FAIL)|^Fatal error:|Received the \w+ signal",
+            Weight.SURE, "it crashed: {}",
+        ),
+        (
             "signal|terminate called|forrtl|ERROR STOP|ortran runtime",
             r"(terminated by|received) signal \w+|terminate called|forrtl: severe|ERROR STOP|Fortran runtime error",
             Weight.SURE, "it crashed: {}",
@@ -54,13 +63,13 @@ _SIGNS = [
         (
             _SIGNALS,
             rf"(?:^|: +(?:\d+ +)?)(?P<said>{_SIGNALS})(?=$|: [1-9]\d?$|  | \()"
-            rf"|(?<=\d )({_SIGNALS})(?=  | \(core)|Segmentation fault",
+            rf"|(?<=\d )({_SIGNALS})(?=  | \(core)|Segmentation fault\b",
             Weight.SURE, "it crashed: {}",
         ),
         (
-            "Aborted|Killed|exception|Illegal|rror|bad_alloc|emory| failed|Traceback",
-            rf"\b({_SIGNALS})\b|bad_alloc|out of memory|CUDA error|Assertion .{{1,200}} failed|^Traceback \(most"
-            r"|^make.{0,5}: \*\*\* .{0,200}Error \d+",
+            "Aborted|Killed|exception|Illegal|rror|bad_alloc|emory| failed|Traceback|ERROR",
+            rf"\b({_SIGNALS})\W*$|^ERROR\b|bad_alloc|out of memory|CUDA error|Assertion .{{1,200}} failed"
+            r"|^Traceback \(most|^make.{0,5}: \*\*\* .{0,200}Error \d+",
             Weight.HINT, "it crashed: {}",
         ),
     )

@@ -1,5 +1,6 @@
 """Imported logs become benchmarks, with groups like those that were measured here."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -55,6 +56,12 @@ def _across_machines(groups: list[list[CellResult]]) -> list[str]:
 def _natural(value: AxisValue) -> tuple[int, float]:
     text = str(value)
     return (0, float(text)) if text.replace(".", "", 1).isdecimal() else (1, 0)
+
+
+def _in_order(cells: list[CellResult], axis: str) -> list[CellResult]:
+    """Numbers rise. Versions such as 1.9 and 1.10, and all else, stay in the order of the logs."""
+    is_a_version = any(re.fullmatch(r"\d+\.[1-9]\d*0", str(cell.axes[axis])) for cell in cells)
+    return cells if is_a_version else sorted(cells, key=lambda cell: _natural(cell.axes[axis]))
 
 
 def _spelt(typed: str | None, names: Iterable[str]) -> str | None:
@@ -126,7 +133,7 @@ def _benchmark(
     against = compare and (_spelt(source.against, _values(cells, compare)) or source.against)
     if compare and against and against.lower() == PREVIOUS:
         against = PREVIOUS
-        groups = [sorted(own, key=lambda cell: _natural(cell.axes[compare])) for own in groups]
+        groups = [_in_order(own, compare) for own in groups]
     about = BenchmarkInfo(
         name, f"import ({logs[0].format})", axes, compare, 0.01, [], source.scaling, paired=False
     )

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from unicodedata import normalize
@@ -20,7 +21,7 @@ class Sheet:
     titles: list[str]
     rows: list[tuple[int, list[str]]]  # each with its line, and a cell for each title
     open_line: int  # the last one, if it has no line end
-    passed_over: list[int]  # lines with text in their first cell alone
+    passed_over: list[int]  # lines that are commented out, or have text in their first cell alone
 
 
 def split_header(line: str) -> tuple[str, list[str]]:
@@ -69,7 +70,10 @@ def read_sheet(lines: Lines, is_header: Callable[[list[str]], bool]) -> Sheet | 
             raise Unreadable(f"a quote on or before line {number} is not closed")
         cells = _tidy(row)
         is_a_rule = not "".join(cells).strip("-:=+")
-        if is_a_rule or cells[0].startswith("#") or [c.lower() for c in cells] == names:
+        if is_a_rule or [c.lower() for c in cells] == names:
+            continue
+        if re.match(r"#(?!\d)", cells[0]):
+            passed_over += [number] * (len(cells) == len(names) > 1)  # a row that is commented out
             continue
         if any(cells[len(names) :]):
             raise Unreadable(

@@ -10,7 +10,15 @@ from collections.abc import Iterator, Mapping
 
 from kernelsweep.model.failure import Cause, Failure, Unreadable
 from kernelsweep.model.run import Lines, Value
-from kernelsweep.readers.columns import FAILED, MISSING, NO, Column, Role, columns_of, is_timing
+from kernelsweep.readers.columns import (
+    FAILED,
+    MISSING,
+    Column,
+    Role,
+    columns_of,
+    has_failed,
+    is_timing,
+)
 from kernelsweep.readers.draft import Draft, Format
 from kernelsweep.readers.numbers import is_number
 from kernelsweep.readers.patterns import MAY_BE_CUT
@@ -20,6 +28,9 @@ from kernelsweep.units import parse_unit, words_of
 from kernelsweep.wording import count, nearest
 
 _WHOLE = re.compile(r"\d+([.,]0)?|[1-9]\d{0,2}([,' ]\d{3})+")
+_STATISTIC = re.compile(
+    r"(mean|average|avg|median|min(imum)?|max(imum)?|total|sum|st(an)?d[\w. ]{0,15}):?"
+)
 _TOTALS = {"total", "sum", "mean", "average"}
 _Told = Mapping[str, str | Column]  # a role or a unit, by the title in lower case
 _LONG_FORM: _Told = {
@@ -87,17 +98,12 @@ def _sums_up(runs: list[Draft]) -> bool:
     return True
 
 
-def _has_failed(title: str, cell: str) -> bool:
-    words = set(words_of(title))
-    if words & {"exit", "return", "returncode", "exitcode", "rc"}:
-        return cell not in ("", "0", "0.0", "0:0") and (
-            cell[-1].isdigit() or bool(FAILED.fullmatch(cell))
-        )
-    if words & {"error", "failed"}:
-        return cell.lower() not in MISSING | NO | {"ok"}
-    return bool(FAILED.fullmatch(cell)) or (
-        cell.lower() in NO and (words, cell) != ({"status"}, "0")
-    )
+def _summaries(rows: list[tuple[int, list[str]]]) -> int:
+    """How many rows at the end hold statistics of the others. A kernel may be named `max` too."""
+    names = [cells[0].lower() for _, cells in rows]
+    last = list(itertools.takewhile(_STATISTIC.fullmatch, reversed(names)))
+    is_clear = all(map(is_number, names[: -len(last)])) or any("dev" in name for name in last)
+    return len(last) * (is_clear and len(last) < len(names))
 
 
 class TimingTable:
@@ -113,10 +119,18 @@ class TimingTable:
             parse_unit(cell).is_known for cell in timings
         ):  # units in a row of their own
             self._units, self._rows = first, self._rows[1:]
+        self.notes = []
+        if last := _summaries(self._rows):
+            self.notes.append(
+                f"the rows from line {self._rows[-last][0]} are left out, as they sum up the others"
+            )
+            self._rows = self._rows[:-last]
         known = _LONG_FORM if self._is_long else {}
         self.columns = columns_of(
             sheet.titles, [cells for _, cells in self._rows], {**known, **told}
         )
+        if self.columns[0].role is Role.AXIS and not self._is_long:
+            self._fill_down()
         order = [*told, *known]
 
         def rank(index: int) -> tuple[object, ...]:
@@ -131,6 +145,14 @@ class TimingTable:
 
         self._metrics = sorted(self._having(Role.METRIC), key=rank)
         self._unit_at = {index: self._unit_column(index) for index in self._metrics}
+
+    def _fill_down(self) -> None:
+        """A spreadsheet saves merged cells as one value and then blanks."""
+        merged = [(a, b) for (_, a), (_, b) in itertools.pairwise(self._rows) if not b[0]]
+        if merged and self._rows[0][1][0]:
+            self.notes.append(f"each blank under {self._sheet.titles[0]} takes the value above it")
+            for above, cells in merged:
+                cells[0] = above[0]
 
     def _having(self, role: Role) -> list[int]:
         return [index for index, column in enumerate(self.columns) if column.role is role]
@@ -158,7 +180,9 @@ class TimingTable:
             ) from None
 
     def _fill(self, run: Draft, number: int, cells: list[str]) -> None:
-        failed = [i for i in self._having(Role.STATUS) if _has_failed(self._names[i], cells[i])]
+        failed = [
+            i for i in self._having(Role.STATUS) if has_failed(self._sheet.titles[i], cells[i])
+        ]
         failed += [i for i in self._metrics if FAILED.fullmatch(cells[i])]
         last = max(index for index, cell in enumerate(cells) if cell)
         if failed:
@@ -231,11 +255,9 @@ def read(lines: Lines, told: Mapping[str, str] = {}) -> Iterator[Draft]:
         yield Draft(note="it has a header and no rows")
     if runs := table.runs():
         yield from runs
-        yield Draft(note=table.roles_in_words())
+        yield from (Draft(note=note) for note in (table.roles_in_words(), *table.notes))
         if left := sheet.passed_over:
-            yield Draft(
-                note=f"{count(len(left), 'row')} with text alone left out, from line {left[0]}"
-            )
+            yield Draft(note=f"{count(len(left), 'row')} of remarks left out, from line {left[0]}")
 
 
 def reader(told: Mapping[str, str]) -> Format:
