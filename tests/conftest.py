@@ -12,7 +12,8 @@ from hypothesis import settings
 
 from direct import KEPT_BUILDS, Direct
 from kernelsweep.backends.artefact import is_intact, save_build
-from kernelsweep.backends.probe import probe, probe_hardware
+from kernelsweep.backends.hardware import probe_hardware
+from kernelsweep.backends.probe import probe
 from kernelsweep.backends.targets import CPU_BACKENDS, target_for
 from kernelsweep.files import digest, locked
 from kernelsweep.model.failure import Unavailable

@@ -10,7 +10,7 @@ import pytest
 
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.compile_cuda import compile_cubin
-from kernelsweep.backends.probe import probe_hardware
+from kernelsweep.backends.hardware import probe_hardware
 from kernelsweep.backends.targets import X86_TARGETS, target_for
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Target

@@ -5,8 +5,6 @@ from pathlib import Path
 
 from kernelsweep.files import read_json, write_json
 from kernelsweep.model.build import Artefact, Facts
-from kernelsweep.model.observed import Observed
-from kernelsweep.records import typed
 
 RECORD = "build.json"
 _SIZES = "sizes.json"
@@ -22,12 +20,6 @@ def save_build(artefact: Artefact, folder: Path) -> None:
 
 def read_facts(folder: Path) -> Facts:
     return read_json(folder / RECORD)
-
-
-def observed_by(folder: Path) -> Observed | None:
-    """What the build read, if it ran the user's tools."""
-    found = read_facts(folder).get("observed")
-    return typed(Observed, found) if found else None
 
 
 def is_intact(folder: Path) -> bool:

@@ -45,6 +45,11 @@ def external(name: str, signature: Any) -> Any:
     return numba.types.ExternalFunction(name, signature)
 
 
+# The C library's. They are not given to `external`, which would replace them in this process.
+allocate = numba.types.ExternalFunction("malloc", numba.intp(numba.intp))
+free = numba.types.ExternalFunction("free", numba.void(numba.intp))
+
+
 def numba_ir(function: Callable[..., None], *argument_types: Any) -> str:
     """IR in which the function has its own name and C's calling convention."""
     compiled = numba.cfunc(numba.void(*argument_types), error_model="numpy")(function)

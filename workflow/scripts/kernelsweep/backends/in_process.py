@@ -1,22 +1,32 @@
-"""Builds for the library functions, which last as long as the process."""
+"""Builds for the library functions. They are kept in the user's cache, for any process to load."""
 
+import contextlib
 import functools
+import hashlib
 import importlib
 import importlib.util
+import os
+import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.backends.artefact import save_build
-from kernelsweep.backends.probe import probe_hardware
+import llvmlite
+
+from kernelsweep.backends.artefact import is_intact, read_facts, save_build
+from kernelsweep.backends.hardware import probe_hardware
 from kernelsweep.backends.targets import BACKENDS, target_for
+from kernelsweep.files import digest, locked
+from kernelsweep.model.build import Artefact
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Target
 from kernelsweep.wording import nearest
 
-_folders: list[tempfile.TemporaryDirectory[str]] = []
+KEPT_DAYS = 30  # since a build's last use
+_PACKAGE = Path(__file__).parents[1]
 
 
 def choice(name: str, given: str, valid: Sequence[str]) -> str:
@@ -36,9 +46,80 @@ def available(backend: str) -> Target:
 
 
 @functools.cache
-def built(builder: str, backend: str, **options: Any) -> Path:
-    target = available(backend)
-    _folders.append(tempfile.TemporaryDirectory(prefix="kernelsweep-"))
-    folder = Path(_folders[-1].name)
-    save_build(importlib.import_module(builder).build(target, **options), folder)
+def _code_key(builder: str) -> str:
+    """Of the kernel's whole folder, and all below it. Following the imports would take too long."""
+    content = hashlib.sha256()
+    for folder in ("/".join(builder.split(".")[1:3]), "backends", "model"):
+        for path in sorted((_PACKAGE / folder).rglob("*")):
+            content.update(path.read_bytes() if path.suffix in (".py", ".cu") else b"")
+    return content.hexdigest()
+
+
+def _versions(backend: str) -> list[object]:
+    """Importing numba for its version would take longer than all the rest."""
+    numba = importlib.util.find_spec("numba")
+    found: list[object] = [
+        llvmlite.__version__,
+        numba and Path(str(numba.origin)).with_name("_version.py").read_text(),
+    ]
+    if backend == "cuda":
+        from cuda.bindings import nvrtc
+
+        found.append(nvrtc.nvrtcVersion()[1:])
+    return found
+
+
+@functools.cache
+def _for_this_process() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="kernelsweep-")
+
+
+def _is_whole(folder: Path) -> bool:
+    with contextlib.suppress(OSError):
+        code = next(
+            path for path in (*folder.glob("kernel.o"), folder / "kernel.cubin")
+        ).read_bytes()
+        return (
+            is_intact(folder)
+            and hashlib.sha256(code).hexdigest() == read_facts(folder)["code_sha256"]
+        )
+    return False
+
+
+def _forget_unused(cache: Path) -> None:
+    for old in cache.iterdir():
+        with contextlib.suppress(OSError):  # another process may be at it too
+            if old.stat().st_mtime < time.time() - KEPT_DAYS * 86400:
+                shutil.rmtree(old) if old.is_dir() else old.unlink()
+
+
+def _build_in(cache: Path, key: str, make: Callable[[], Artefact]) -> Path:
+    folder = cache / key
+    if not _is_whole(folder):
+        with locked(cache / f"{key}.lock"):
+            if not _is_whole(folder):  # or a process that started beside us was quicker
+                _forget_unused(cache)
+                partial = Path(tempfile.mkdtemp(dir=cache))
+                save_build(make(), partial)
+                with contextlib.suppress(OSError):  # without locks, another may be there by now
+                    if not _is_whole(folder):
+                        shutil.rmtree(folder, ignore_errors=True)
+                    partial.rename(folder)
+                return partial if partial.exists() else folder
+    if folder.stat().st_mtime < time.time() - 86400:
+        with contextlib.suppress(OSError):
+            os.utime(folder)
     return folder
+
+
+@functools.cache
+def built(builder: str, backend: str, **options: Any) -> Path:
+    """Keyed as a campaign's builds are: by the builder, its options, the code, the target and the compilers."""
+    target = available(backend)
+    key = f"{backend}-{digest(builder, options, _code_key(builder), target, _versions(backend))}"
+    make = functools.cache(lambda: importlib.import_module(builder).build(target, **options))
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    try:
+        return _build_in(Path(home, "kernelsweep", "builds"), key, make)
+    except OSError:  # on many clusters' nodes, the home folder is read-only
+        return _build_in(Path(_for_this_process().name), key, make)

@@ -10,6 +10,7 @@ from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.placement import placed_code
 
 OBJECT = "kernel.o"
+_NAME, _METH_FASTCALL = ctypes.c_char_p(b"kernel"), 0x80
 
 
 class NativeLibrary:
@@ -33,3 +34,16 @@ class NativeLibrary:
         function: Any = ctypes.CFUNCTYPE(None, *argument_types)(self._library[name])
         function.library = self  # the code stays mapped only as long as we live
         return function
+
+    def builtin(self, name: str) -> Any:
+        """For a function from python_call.py."""
+        definition = (ctypes.c_void_p * 4)(
+            ctypes.cast(_NAME, ctypes.c_void_p), self._library[name], _METH_FASTCALL
+        )
+        signature = ctypes.PYFUNCTYPE(
+            ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+        )
+        # Its `self` keeps the definition and the code alive.
+        return signature(("PyCFunction_NewEx", ctypes.pythonapi))(
+            definition, (self, definition), None
+        )

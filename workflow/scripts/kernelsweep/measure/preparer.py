@@ -5,7 +5,8 @@ import importlib
 from dataclasses import replace
 from pathlib import Path
 
-from kernelsweep.backends.artefact import observed_by, read_facts
+from kernelsweep.backends.artefact import read_facts
+from kernelsweep.backends.observed import observed_by
 from kernelsweep.backends.targets import target_for
 from kernelsweep.measure import building
 from kernelsweep.model.attempt import PlannedCell, StoredCell

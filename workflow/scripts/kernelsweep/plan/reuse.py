@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from kernelsweep.backends.artefact import is_intact, observed_by
+from kernelsweep.backends.artefact import is_intact
+from kernelsweep.backends.observed import observed_by
 from kernelsweep.inputs.observing import Files
 from kernelsweep.model.machine import Machine
 from kernelsweep.model.metric import Reading

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from kernelsweep.backends.probe import probe_hardware
+from kernelsweep.backends.hardware import probe_hardware
 from kernelsweep.layout import request_of
 from kernelsweep.measure import building
 from kernelsweep.model.requests import BuildRequest

@@ -6,7 +6,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from kernelsweep.kernels.me.physics import standard_model
-from kernelsweep.kernels.me.physics.process import MAX_PARTONS_WITH_TOPS, Process, parse_process
+from kernelsweep.kernels.me.physics.process import (
+    MAX_PARTONS_WITH_TOPS,
+    Process,
+    parse_process,
+    split_process,
+)
 
 PARTONS = ("g", "u", "d", "s", "c", "u~", "d~", "s~", "c~")
 _LIGHT = (2, 4, 1, 3, 5)
@@ -70,23 +75,17 @@ def _conserves_flavour(pdg_ids: tuple[int, ...]) -> bool:
     return not any(net.values())
 
 
-def _sides(text: str) -> tuple[list[str], list[str]]:
-    before, _, after = text.lower().partition(">")
-    return before.split(), [name for name in after.split() if not name.startswith("qed")]
-
-
 def normal_form(text: str) -> str:
-    before, after = _sides(text)
+    before, after, _ = split_process(text)
     return " ".join([*before, ">", *after])
 
 
 @functools.cache
 def subprocesses(text: str) -> dict[str, list[Channel]]:
     """The channels, grouped by the matrix element that they share. Raises ValueError if there are none."""
-    before, after = _sides(text)
+    before, after, order = split_process(text)
     if len(before) + len(after) > _MOST_PARTICLES:
         raise ValueError(f"it has more than {_MOST_PARTICLES} particles")
-    order = " ".join(word for word in text.lower().split() if word.startswith("qed"))
     named = [name for name in after if name not in ("p", "j")]
     beams = [PARTONS if name in ("p", "j") else (name,) for name in before]
     found: dict[str, list[Channel]] = {}
@@ -98,12 +97,13 @@ def subprocesses(text: str) -> dict[str, list[Channel]]:
                 tuple(standard_model.PDG_IDS.get(name, 0) for name in names)
             ):
                 continue
+            written = " ".join([*incoming, ">", *named, *jets])
             try:
-                process = parse_process(" ".join([*incoming, ">", *named, *jets, order]))
+                parse_process(written)
             except ValueError as problem:
                 first_problem = first_problem or problem
                 continue
-            shared, channel = _shared_form(process.pdg_ids)
+            shared, channel = _shared_form(parse_process(f"{written} {order}").pdg_ids)
             found.setdefault(str(shared), []).append(channel)
     if not found:
         raise ValueError(str(first_problem))

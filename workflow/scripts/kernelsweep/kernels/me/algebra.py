@@ -168,6 +168,10 @@ class Real:
             return factors[0] if scale > 0 else self.trace.node("neg", factors[0])
         return self.trace.node("mul", self.trace.node("const", scale), factors[0])
 
+    def computed(self) -> Real:
+        """As `held`, with its factor multiplied in."""
+        return Real(self.trace, {(self.node(),): 1.0}) if self else self
+
     def apply(self, operator: str, *before: int) -> Real:
         return self.trace.leaf(operator, *before, self.node())
 

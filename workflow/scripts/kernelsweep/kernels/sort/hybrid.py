@@ -28,113 +28,145 @@ split_key, split_vector, split_block = (
 encoded_key = external("encoded_key", int64(int64))
 
 
+class Quicksort:
+    """numba functions of (start, count, seed, work), which is WORK_BYTES of scratch space."""
+
+    def __init__(self, target: Target, key: KeyType) -> None:
+        network = Network(target, key)
+        size, padding, top, bits = key.bytes, key.padding, key.top, getattr(numba, f"int{key.bits}")
+        network_sort, fewest = network.sort, network.fewest_keys
+        vector = network.vectors.lanes * size
+        block, leaf = VECTORS_PER_BLOCK * vector, LEAF_VECTORS * network.vectors.lanes
+
+        @helper
+        def partition(start: int, count: int, pivot: int, work: int) -> int:
+            """Returns how many keys are below the pivot, and now come first."""
+            left, right = start, start + count * size
+            # Set both ends aside, to open a gap on each side of what is still to be read.
+            tail = block + count * size % block
+            copy_bytes(work, left, block)
+            copy_bytes(work + block, right - tail, tail)
+            unread, unread_end = left + block, right - tail
+            while unread < unread_end:
+                if unread - left <= right - unread_end:
+                    source, unread = unread, unread + block
+                else:
+                    source = unread_end = unread_end - block
+                lows = split_block(source, left, right, pivot)
+                left, right = left + lows, right - block + lows
+            # Single keys first, so that the last vector fills the gap exactly.
+            vectors_end = work + (block + tail) // vector * vector
+            for source in range(vectors_end, work + block + tail, size):
+                lows = split_key(source, left, right, pivot)
+                left, right = left + lows, right - size + lows
+            for source in range(work, vectors_end, vector):
+                lows = split_vector(source, left, right, pivot)
+                left, right = left + lows, right - vector + lows
+            return (left - start) // size
+
+        @helper
+        def sort_leaf(source: int, start: int, count: int, work: int) -> None:
+            log2n = 0
+            while 1 << log2n < max(count, fewest):
+                log2n += 1
+            copy_bytes(work, source, count * size)
+            padded = array_at(work, 1 << log2n, bits)
+            for index in range(count, 1 << log2n):
+                padded[index] = padding
+            network_sort(work, work + leaf * size, log2n)
+            copy_bytes(start, work, count * size)
+
+        @helper
+        def median(a: int, b: int, c: int) -> int:
+            return max(min(a, b), min(max(a, b), c))
+
+        @helper
+        def choose_pivot(start: int, count: int, seed: int, work: int) -> int:
+            """From scattered keys, so that no pattern in the input leads to bad pivots for long."""
+            if count >= 64 * fewest:
+                sample, keys = array_at(work, fewest, bits), array_at(start, count, bits)
+                for index in range(fewest):
+                    seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's generator
+                    sample[index] = keys[(seed >> 16 & 2**47 - 1) % count]
+                sort_leaf(work, work, fewest, work)
+                return encoded_key(work + fewest // 2 * size)
+            step = count // 9 * size
+            at = (
+                start
+                + (seed * 6364136223846793005 >> 33 & 2**30 - 1) * (count // 9) // 2**30 * size
+            )
+            return median(
+                median(encoded_key(at), encoded_key(at + 3 * step), encoded_key(at + 6 * step)),
+                median(
+                    encoded_key(at + step), encoded_key(at + 4 * step), encoded_key(at + 7 * step)
+                ),
+                median(
+                    encoded_key(at + 2 * step),
+                    encoded_key(at + 5 * step),
+                    encoded_key(at + 8 * step),
+                ),
+            )
+
+        @helper
+        def divide(start: int, count: int, seed: int, work: int) -> tuple[int, int]:
+            """The keys before the first index and from the second on are left to sort."""
+            pivot = choose_pivot(start, count, seed, work)
+            lows = partition(start, count, pivot, work)
+            if lows:
+                return lows, lows
+            # The pivot is the smallest key, so its copies are finished once they come first.
+            return 0, count if pivot == top else partition(start, count, pivot + 1, work)
+
+        @helper
+        def split(start: int, count: int, seed: int, work: int) -> None:
+            """One division of more keys than a leaf holds, for threads to share out."""
+            bounds = divide(start, count, seed, work)
+            result = array_at(work, 2, int64)
+            result[0], result[1] = bounds
+
+        @helper
+        def sort(start: int, count: int, seed: int, work: int) -> None:
+            stack: Any = array_at(work + 2 * leaf * size, 2 * STACK_DEPTH, int64)
+            depth = 0
+            while True:
+                while count > leaf:
+                    seed += 1
+                    lows, first_high = divide(start, count, seed, work)
+                    high_start, highs = start + first_high * size, count - first_high
+                    if lows < highs:
+                        stack[depth], stack[depth + 1], count = high_start, highs, lows
+                    else:
+                        stack[depth], stack[depth + 1], start, count = (
+                            start,
+                            lows,
+                            high_start,
+                            highs,
+                        )
+                    depth += 2
+                if count > 1:
+                    sort_leaf(start, start, count, work)
+                if not depth:
+                    return
+                depth -= 2
+                start, count = stack[depth], stack[depth + 1]
+
+        self.network, self.leaf = network, leaf
+        self.sort: Any = sort
+        self.split: Any = split
+        self.sort_leaf: Any = sort_leaf
+
+
 def build(target: Target, dtype: str) -> Artefact:
-    key = KeyType(dtype)
-    network = Network(target, key)
-    size, padding, top, bits = key.bytes, key.padding, key.top, getattr(numba, f"int{key.bits}")
-    network_sort, fewest = network.sort, network.fewest_keys
-    vector = network.vectors.lanes * size
-    block, leaf = VECTORS_PER_BLOCK * vector, LEAF_VECTORS * network.vectors.lanes
-
-    @helper
-    def partition(start: int, count: int, pivot: int, work: int) -> int:
-        """Returns how many keys are below the pivot, and now come first."""
-        left, right = start, start + count * size
-        # Set both ends aside, to open a gap on each side of what is still to be read.
-        tail = block + count * size % block
-        copy_bytes(work, left, block)
-        copy_bytes(work + block, right - tail, tail)
-        unread, unread_end = left + block, right - tail
-        while unread < unread_end:
-            if unread - left <= right - unread_end:
-                source, unread = unread, unread + block
-            else:
-                source = unread_end = unread_end - block
-            lows = split_block(source, left, right, pivot)
-            left, right = left + lows, right - block + lows
-        # Single keys first, so that the last vector fills the gap exactly.
-        vectors_end = work + (block + tail) // vector * vector
-        for source in range(vectors_end, work + block + tail, size):
-            lows = split_key(source, left, right, pivot)
-            left, right = left + lows, right - size + lows
-        for source in range(work, vectors_end, vector):
-            lows = split_vector(source, left, right, pivot)
-            left, right = left + lows, right - vector + lows
-        return (left - start) // size
-
-    @helper
-    def sort_leaf(start: int, count: int, work: int) -> None:
-        log2n = 0
-        while 1 << log2n < max(count, fewest):
-            log2n += 1
-        copy_bytes(work, start, count * size)
-        padded = array_at(work, 1 << log2n, bits)
-        for index in range(count, 1 << log2n):
-            padded[index] = padding
-        network_sort(work, work + leaf * size, log2n)
-        copy_bytes(start, work, count * size)
-
-    @helper
-    def median(a: int, b: int, c: int) -> int:
-        return max(min(a, b), min(max(a, b), c))
-
-    @helper
-    def choose_pivot(start: int, count: int, seed: int, work: int) -> int:
-        """From scattered keys, so that no pattern in the input leads to bad pivots for long."""
-        if count >= 64 * fewest:
-            sample, keys = array_at(work, fewest, bits), array_at(start, count, bits)
-            for index in range(fewest):
-                seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's generator
-                sample[index] = keys[(seed >> 16 & 2**47 - 1) % count]
-            sort_leaf(work, fewest, work)
-            return encoded_key(work + fewest // 2 * size)
-        step = count // 9 * size
-        at = start + (seed * 6364136223846793005 >> 33 & 2**30 - 1) * (count // 9) // 2**30 * size
-        return median(
-            median(encoded_key(at), encoded_key(at + 3 * step), encoded_key(at + 6 * step)),
-            median(encoded_key(at + step), encoded_key(at + 4 * step), encoded_key(at + 7 * step)),
-            median(
-                encoded_key(at + 2 * step), encoded_key(at + 5 * step), encoded_key(at + 8 * step)
-            ),
-        )
-
-    @helper
-    def divide(start: int, count: int, seed: int, work: int) -> tuple[int, int]:
-        """The keys before the first index and from the second on are left to sort."""
-        pivot = choose_pivot(start, count, seed, work)
-        lows = partition(start, count, pivot, work)
-        if lows:
-            return lows, lows
-        # The pivot is the smallest key, so its copies are finished once they come first.
-        return 0, count if pivot == top else partition(start, count, pivot + 1, work)
-
-    def split(start: int, count: int, seed: int, work: int) -> None:
-        """One division of more keys than a leaf holds, for threads to share out."""
-        bounds = divide(start, count, seed, work)
-        result = array_at(work, 2, int64)
-        result[0], result[1] = bounds
+    quick = Quicksort(target, KeyType(dtype))
+    whole, once = quick.sort, quick.split
 
     def sort(start: int, count: int, seed: int, work: int) -> None:
-        stack: Any = array_at(work + 2 * leaf * size, 2 * STACK_DEPTH, int64)
-        depth = 0
-        while True:
-            while count > leaf:
-                seed += 1
-                lows, first_high = divide(start, count, seed, work)
-                high_start, highs = start + first_high * size, count - first_high
-                if lows < highs:
-                    stack[depth], stack[depth + 1], count = high_start, highs, lows
-                else:
-                    stack[depth], stack[depth + 1], start, count = start, lows, high_start, highs
-                depth += 2
-            if count > 1:
-                sort_leaf(start, count, work)
-            if not depth:
-                return
-            depth -= 2
-            start, count = stack[depth], stack[depth + 1]
+        whole(start, count, seed, work)
+
+    def split(start: int, count: int, seed: int, work: int) -> None:
+        once(start, count, seed, work)
 
     drivers = [numba_ir(function, int64, int64, int64, int64) for function in (sort, split)]
-    steps = str(Partition(network.vectors, target.has_avx512).module)
-    artefact = compile_object([*drivers, network.passes, steps], ["sort", "split"], target)
+    steps = str(Partition(quick.network.vectors, target.has_avx512).module)
+    artefact = compile_object([*drivers, quick.network.passes, steps], ["sort", "split"], target)
     return artefact.with_facts(work_bytes=WORK_BYTES)

@@ -22,7 +22,7 @@ class Partition:
     def __init__(self, vectors: KeyVectors, has_compress: bool) -> None:
         self.module = ir.Module()
         self._vectors = vectors
-        self._store = self._store_compressed if has_compress else self._store_permuted
+        self._has_compress = has_compress
         self._define_split("split_key", KeyVectors(vectors.key, 1), 1)
         self._define_split("split_vector", vectors, 1)
         self._define_split("split_block", vectors, VECTORS_PER_BLOCK)
@@ -30,6 +30,8 @@ class Partition:
         function, b = self._define("encoded_key", 1)
         key = b.load(b.inttoptr(function.args[0], POINTER), typ=vectors.scalar)
         b.ret(b.sext(vectors.encoded(b, key), I64))
+        function, b = self._define("decoded_key", 1)
+        b.ret(b.sext(vectors.decoded(b, b.trunc(function.args[0], vectors.scalar)), I64))
 
     def _define(self, name: str, arguments: int) -> tuple[ir.Function, ir.IRBuilder]:
         function = ir.Function(self.module, ir.FunctionType(I64, [I64] * arguments), name)
@@ -62,41 +64,33 @@ class Partition:
             mask = b.zext(b.bitcast(below, ir.IntType(lanes)), I64)
             lows = b.ctpop(mask)
             ends = (b.inttoptr(left, POINTER), b.inttoptr(b.sub(right, I64(lanes * size)), POINTER))
-            if lanes > 1:
-                self._store(b, keys, below, mask, ends)
-            else:
-                for end in ends:
-                    b.store(keys, end)
+            both = self._chosen_first(b, keys, below)
+            for end in ends:
+                b.store(both, end, align=size)
             left = b.add(left, b.mul(lows, I64(size)))
             right = b.sub(right, b.mul(b.sub(I64(lanes), lows), I64(size)))
         b.ret(b.sub(left, start))
 
-    def _store_compressed(
-        self,
-        b: ir.IRBuilder,
-        keys: ir.Value,
-        below: ir.Value,
-        mask: ir.Value,
-        ends: tuple[ir.Value, ...],
-    ) -> None:
-        vectors, lanes = self._vectors, self._vectors.lanes
-        name = f"llvm.experimental.vector.compress.v{lanes}i{vectors.key.bits}"
-        # The highs, reversed, fill the lanes that the lows leave.
-        highs = self._intrinsic(b, name, keys.type, keys, b.not_(below), keys)
-        both = self._intrinsic(
-            b, name, keys.type, keys, below, shuffle(b, highs, highs, range(lanes)[::-1])
+    def _chosen_first(
+        self, b: ir.IRBuilder, keys: ir.Value, chosen: ir.Value, keeps_all: bool = True
+    ) -> ir.Value:
+        """The chosen keys in their order, and with `keeps_all` then the others."""
+        if not isinstance(keys.type, ir.VectorType):
+            return keys
+        if not self._has_compress:
+            return self._permuted(
+                b, keys, b.zext(b.bitcast(chosen, ir.IntType(keys.type.count)), I64)
+            )
+        name, rest = (
+            f"llvm.experimental.vector.compress.v{keys.type.count}i{self._vectors.key.bits}",
+            keys,
         )
-        for end in ends:
-            b.store(both, end, align=vectors.key.bytes)
+        if keeps_all:  # the others, reversed, fill the lanes that are left
+            rest = self._intrinsic(b, name, keys.type, keys, b.not_(chosen), keys)
+            rest = shuffle(b, rest, rest, range(keys.type.count)[::-1])
+        return self._intrinsic(b, name, keys.type, keys, chosen, rest)
 
-    def _store_permuted(
-        self,
-        b: ir.IRBuilder,
-        keys: ir.Value,
-        below: ir.Value,
-        mask: ir.Value,
-        ends: tuple[ir.Value, ...],
-    ) -> None:
+    def _permuted(self, b: ir.IRBuilder, keys: ir.Value, mask: ir.Value) -> ir.Value:
         """By a table with a permutation for each mask: of 32-bit words in AVX2, else of bytes."""
         vectors = self._vectors
         part = I32 if vectors.lanes * vectors.key.bits == 256 else I8
@@ -115,6 +109,4 @@ class Partition:
             table.initializer, table.global_constant = table.value_type(rows), True
         order = b.load(b.gep(self.module.globals["orders"], [I64(0), mask]))
         name = "llvm.x86.avx2.permd" if part is I32 else _BYTE_PERMUTATIONS[platform.machine()]
-        moved = self._intrinsic(b, name, kind, b.bitcast(keys, kind), order)
-        for end in ends:
-            b.store(moved, end, align=vectors.key.bytes)
+        return b.bitcast(self._intrinsic(b, name, kind, b.bitcast(keys, kind), order), keys.type)

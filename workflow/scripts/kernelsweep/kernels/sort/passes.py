@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from llvmlite import ir
 
 from kernelsweep.backends.ir import I64, POINTER, define, element_at, loop, shuffle
-from kernelsweep.kernels.sort.vectors import KeyVectors
+from kernelsweep.kernels.sort.vectors import KeyVectors, ordered
 
 Registers = list[ir.Value]
 
@@ -80,17 +80,13 @@ class Passes:
     def _strided(self, start: ir.Value, stride: ir.Value, count: int) -> list[ir.Value]:
         return [self._b.add(start, self._b.mul(stride, I64(i))) for i in range(count)]
 
-    def _ordered(self, a: ir.Value, b: ir.Value) -> tuple[ir.Value, ir.Value]:
-        less = self._b.icmp_signed("<", a, b)
-        return self._b.select(less, a, b), self._b.select(less, b, a)
-
     def _steps(self, registers: Registers, steps: int, mirror: bool) -> None:
         for step in reversed(range(steps)):
             partner = (2 << step) - 1 if mirror and step == steps - 1 else 1 << step
             for i in range(len(registers)):
                 if not i >> step & 1:
                     j = i ^ partner
-                    registers[i], registers[j] = self._ordered(registers[i], registers[j])
+                    registers[i], registers[j] = ordered(self._b, registers[i], registers[j])
 
     def _sort_registers(self, steps: int) -> None:
         """The first stages, whole."""
@@ -130,13 +126,13 @@ class Passes:
             back = self._strided(b.sub(b.sub(stride, I64(1)), offset), stride, 4)
             ahead, behind = self._load(front), self._load(back)
             for i in range(4):
-                low, high = self._ordered(ahead[i], self._permuted(behind[3 - i], flip))
+                low, high = ordered(self._b, ahead[i], self._permuted(behind[3 - i], flip))
                 ahead[i] = self._blend(low, high, top)
                 behind[3 - i] = self._permuted(self._blend(high, low, top), flip)
             for registers, places in ((ahead, front), (behind, back)):
                 for bit in (1 << step for step in reversed(range(stage - 1))):
                     for i, register in enumerate(registers):
-                        low, high = self._ordered(register, self._permuted(register, bit))
+                        low, high = ordered(self._b, register, self._permuted(register, bit))
                         registers[i] = self._blend(low, high, bit)
                 self._steps(registers, 2, mirror=False)
                 self._store(places, registers)

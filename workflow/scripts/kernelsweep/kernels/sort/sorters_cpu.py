@@ -144,4 +144,6 @@ class HybridSorter:
 def cpu_sorter(variant: str, folder: Path | None, dtype: str) -> Sorter:
     if folder is None:
         return numpy_sorter
-    return HybridSorter(folder) if variant == "hybrid" else NetworkSorter(folder, dtype)
+    return (
+        HybridSorter(folder) if variant in ("hybrid", "adaptive") else NetworkSorter(folder, dtype)
+    )

@@ -6,6 +6,12 @@ from kernelsweep.backends.ir import constant, vector_type
 from kernelsweep.kernels.sort.keytypes import KeyType
 
 
+def ordered(b: ir.IRBuilder, x: ir.Value, y: ir.Value) -> tuple[ir.Value, ir.Value]:
+    """The lesser and the greater in each lane."""
+    less = b.icmp_signed("<", x, y)
+    return b.select(less, x, y), b.select(less, y, x)
+
+
 class KeyVectors:
     def __init__(self, key: KeyType, lanes: int) -> None:
         self.key = key

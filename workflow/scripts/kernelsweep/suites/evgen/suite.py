@@ -54,6 +54,7 @@ def _names_protons(cell: Any) -> bool:
 def _me_build(process: str, backend: str) -> Build:
     """The same build as the `me` suite's, so the two share it."""
     options = asdict(CodeOptions(process))
+    del options["massive_b"]
     if backend != "cuda":
         del options["block"]
     return Build(

@@ -30,6 +30,8 @@ def _bytes_needed(variant: str, on_gpu: bool, count: int, size: int) -> int:
     padded = 1 << (count - 1).bit_length()
     if variant == "numpy" or (variant == "hybrid" and not on_gpu):
         return count * size
+    if variant == "adaptive":
+        return 2 * count * size
     if variant in ("hybrid", "cupy"):
         return int(2.25 * count * size)
     if on_gpu:

@@ -6,11 +6,13 @@ search for vanishing helicities is needed at run time.
 """
 
 import functools
+import itertools
+from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 
 from kernelsweep.kernels.me.algebra import Routine, Shape
-from kernelsweep.kernels.me.codegen.routines import Routines, TermCode
+from kernelsweep.kernels.me.codegen.routines import Products, Routines, TermCode
 from kernelsweep.kernels.me.physics import standard_model
 from kernelsweep.kernels.me.physics.colour import ColourSum
 from kernelsweep.kernels.me.physics.process import Process
@@ -34,21 +36,65 @@ class CallResult:
 Operand = tuple[CallResult, int]  # a value, from which of its stored components on
 
 
+def _subsets(mask: int) -> list[int]:
+    return [bits for bits in range(mask + 1) if not bits & ~mask]
+
+
 class CallGraph:
-    def __init__(self, process: Process, amplitudes: Currents, routines: Routines) -> None:
+    def __init__(
+        self,
+        process: Process,
+        amplitudes: Currents,
+        routines: Routines,
+        massive_b: bool,
+        tiled_legs: int,
+    ) -> None:
+        """The amplitudes for all helicities of `tiled_legs` legs are closed in one call."""
         self._process = process
         self._amplitudes = amplitudes
         self._routines = routines
+        self._massive = {standard_model.TOP: "top"} | (
+            {standard_model.BOTTOM: "b"} if massive_b else {}
+        )
         self._colour_sum = ColourSum(list(amplitudes))
         self.input = CallResult(None)
         self._momentum = functools.cache(self._momentum_of)
         self._denominator = functools.cache(self._denominator_of)
         self._wave = functools.cache(self._wave_of)
+        self._closed = functools.cache(self._closed_of)
+        self._tile = self._best_tile(tiled_legs)
         # Per helicity, the colour sums of its real and its imaginary parts.
-        self.squares = [
-            self._squares(helicities) for helicities in range(1 << len(process.pdg_ids))
-        ]
+        others = _subsets((1 << len(process.pdg_ids)) - 1 & ~self._tile)
+        self.squares = [self._squares(rest, own) for rest in others for own in _subsets(self._tile)]
         self.result = self._total([square for pair in self.squares for square in pair])
+
+    def _best_tile(self, count: int) -> int:
+        """The legs that save most loads. Half of a massless fermion's helicities vanish, so not those."""
+        legs = [
+            1 << leg
+            for leg, pdg in enumerate(self._process.pdg_ids)
+            if pdg == standard_model.GLUON or abs(pdg) in self._massive
+        ]
+        gluons = sum(
+            1 << i for i, pdg in enumerate(self._process.pdg_ids) if pdg == standard_model.GLUON
+        )
+        pending = list(dict.fromkeys(own for _, own in self._amplitudes.values()))
+        sides, seen = Counter[int](), set(pending)
+        while pending:
+            for side in (side for _, term in pending.pop().terms for side in term.children):
+                if side.kind != "amplitude":
+                    sides[side.legs] += 1
+                elif side not in seen:
+                    seen.add(side)
+                    pending.append(side)
+
+        def loads(tile: int) -> int:
+            return sum(
+                n * (8 if side & ~gluons else 4) << (side & tile).bit_count()
+                for side, n in sides.items()
+            )
+
+        return min(map(sum, itertools.combinations(legs, min(count, len(legs)))), key=loads)
 
     def _inputs(self, legs: int) -> tuple[tuple[int, ...], tuple[Operand, ...]]:
         """The legs' momenta, and the signs that make them all incoming."""
@@ -74,11 +120,11 @@ class CallGraph:
 
     def _wave_of(self, current: Current, helicities: int) -> CallResult | None:
         """The current's value, or None if it vanishes. `helicities` has a bit for each of the current's own legs."""
-        particle = "top" if current.flavour == standard_model.TOP else ""
+        particle = self._massive.get(current.flavour, "")
         if not current.terms:
             (leg,) = members(current.legs)
-            is_antitop = self._process.pdg_ids[leg] == -standard_model.TOP
-            routine = self._routines.external(current.kind, helicities >> leg, particle, is_antitop)
+            is_anti = bool(particle) and self._process.pdg_ids[leg] < 0
+            routine = self._routines.external(current.kind, helicities >> leg, particle, is_anti)
             return CallResult(routine, ((self.input, 4 * leg),))
 
         terms: list[tuple[TermCode, list[Operand]]] = []
@@ -108,13 +154,36 @@ class CallGraph:
         )
         return CallResult(routine, tuple(operands))
 
-    def _squares(self, helicities: int) -> list[CallResult]:
-        squares = []
-        for part in (0, 1):
+    def _closed_of(self, amplitude: Current, helicities: int) -> CallResult | None:
+        """The amplitude's values for each helicity of the tile's legs, and these of the others."""
+        terms, tile = [], _subsets(self._tile)
+        for weight, (vertex, sides) in amplitude.terms:
+            if vertex == "same":
+                if part := self._closed(sides[0], helicities):
+                    terms.append((Products(float(weight), vertex, (part.shape,), ()), {part: 0}))
+                continue
+            operands, uses = dict[CallResult, int](), []
+            for at, own in enumerate(tile):
+                a, b = (self._wave(side, (helicities | own) & side.legs) for side in sides)
+                if a and b and not self._routines.vanishes(vertex, (a.shape, b.shape)):
+                    first, second = (operands.setdefault(wave, len(operands)) for wave in (a, b))
+                    uses.append((at, first, second))
+            if uses:
+                shapes = tuple(wave.shape for wave in operands)
+                terms.append((Products(float(weight), vertex, shapes, tuple(uses)), operands))
+        if not terms:
+            return None
+        terms.sort(key=lambda term: (abs(term[0].weight), term[0][1:], term[0].weight))
+        routine = self._routines.closing(tuple(code for code, _ in terms), len(tile))
+        return CallResult(routine, tuple((wave, 0) for _, own in terms for wave in own))
+
+    def _squares(self, helicities: int, in_tile: int) -> list[CallResult]:
+        squares, first = [], 2 * _subsets(self._tile).index(in_tile)
+        for part in (first, first + 1):
             operands: dict[Operand, int] = {}
             flows = []
             for factor, current in self._amplitudes.values():
-                amplitude = self._wave(current, helicities)
+                amplitude = self._closed(current, helicities)
                 if amplitude and amplitude.shape[part]:
                     operand = (amplitude, sum(amplitude.shape[:part]))
                     flows.append((factor, operands.setdefault(operand, len(operands))))
@@ -135,4 +204,7 @@ class CallGraph:
                 CallResult(self._routines.sum(len(part)), tuple((v, 0) for v in part))
                 for part in parts
             ]
-        return CallResult(self._routines.normalise(self._process), ((values[0], 0),))
+        particles = [self._massive.get(abs(pdg), "") for pdg in self._process.pdg_ids]
+        _, every_leg = self._inputs((1 << len(particles)) - 1)
+        check = CallResult(self._routines.check(particles), every_leg)
+        return CallResult(self._routines.normalise(self._process), ((values[0], 0), (check, 0)))

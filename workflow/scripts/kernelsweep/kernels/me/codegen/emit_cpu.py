@@ -27,7 +27,8 @@ from kernelsweep.kernels.me.physics.rambo import rambo
 from kernelsweep.model.build import Artefact
 from kernelsweep.model.machine import Target
 
-HELICITIES_PER_BATCH = 8
+HELICITIES_PER_BATCH = 32
+TILED_LEGS = 2  # four complex amplitudes take half of the registers
 MOST_INLINED_FLOPS = 400_000  # about a minute to compile
 FLOPS_PER_FUNCTION = 1000  # of inlined code: LLVM's time grows faster than a function's length
 
@@ -87,7 +88,7 @@ class _Emitter:
         self, b: ir.IRBuilder, routine: Routine, rows: list[Callable[[int], ir.Value]]
     ) -> None:
         """One call, or two side by side in a vector of twice the lanes. A row gives a column's slot."""
-        bits, lanes = self._options.bits_of(routine), self._lanes
+        bits, lanes = self._options.bits_of(routine.name), self._lanes
         readers = [self._reader(b, lambda operand, row=row: row(operand + 1)) for row in rows]  # type: ignore[misc]
         if len(rows) == 1:
             return self._store(b, rows[0](0), emit(b, routine, real_type(bits, lanes), readers[0]))
@@ -108,7 +109,7 @@ class _Emitter:
         """Single precision gains only if it fills the register, so `mixed` sums two at once."""
         return (
             2
-            if self._lanes > 1 and self._options.bits_of(routine) < self._options.stored_bits
+            if self._lanes > 1 and self._options.bits_of(routine.name) < self._options.stored_bits
             else 1
         )
 
@@ -193,7 +194,7 @@ class _Emitter:
 def build(target: Target, **axes: Any) -> Artefact:
     options = CodeOptions(**axes)
     process = parse_process(options.process)
-    program = generate(options, HELICITIES_PER_BATCH)
+    program = generate(options, HELICITIES_PER_BATCH, TILED_LEGS)
     require_inlinable(program, options, MOST_INLINED_FLOPS)
     lanes, particles = target.lanes(options.stored_bits), len(process.pdg_ids)
     module = ir.Module()

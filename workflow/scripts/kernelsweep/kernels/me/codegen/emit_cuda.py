@@ -51,7 +51,7 @@ def _table_driven(program: Schedule, options: CodeOptions, lanes: int) -> str:
         source.append(
             f"ROUTINE {name}(const Event& event, real* w, const entry* __restrict__ row) "
         )
-        source.append(body(routine, options.bits_of(routine), operand, results))
+        source.append(body(routine, options.bits_of(routine.name), operand, results))
         cases.append(f"CASE({number}, {name}, {routine.operands + 1})")
     runs = ", ".join(_runs(program, lanes, options.block))
     return "".join(source) + f"#define RUNS {runs}\n#define CASES {' '.join(cases)}\n"
@@ -70,7 +70,7 @@ def _inlined(program: Schedule, options: CodeOptions) -> str:
                 )
 
             results = (f"w[{row[0] + i}]" for i in range(len(run.routine.results)))
-            source.append(body(run.routine, options.bits_of(run.routine), operand, results))
+            source.append(body(run.routine, options.bits_of(run.routine.name), operand, results))
     return "".join(source) + f"result = w[{program.result}];\n}}\n"
 
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from kernelsweep.kernels.me.algebra import Routine
-
 PRECISIONS = ("double", "single", "mixed")
 
 
@@ -15,13 +13,14 @@ class CodeOptions:
     inline: str = "false"
     parameters: str = "runtime"
     block: int = 128  # threads, on a GPU
+    massive_b: bool = False
 
     @property
     def stored_bits(self) -> int:
         return 32 if self.precision == "single" else 64
 
-    def bits_of(self, routine: Routine) -> int:
-        """The precision that a routine computes in."""
-        if routine.name == "denominator":
+    def bits_of(self, routine: str) -> int:
+        """The precision that a routine of this name computes in."""
+        if routine in ("denominator", "check"):
             return 64  # in single, E^2 - p^2 of two nearly parallel particles has no digits left
-        return 32 if self.precision == "mixed" and routine.name == "colour" else self.stored_bits
+        return 32 if self.precision == "mixed" and routine == "colour" else self.stored_bits

@@ -18,9 +18,17 @@ from kernelsweep.kernels.me.codegen.options import CodeOptions
 from kernelsweep.kernels.me.codegen.routines import Routines
 from kernelsweep.kernels.me.physics.process import parse_process
 from kernelsweep.kernels.me.physics.recursion import Currents, Recursion
+from kernelsweep.kernels.me.physics.sharing import with_shared_products
 from kernelsweep.model.failure import Unavailable
 
 QUARK_WEIGHTS = (1, 2, 4)
+_OPERATIONS = {
+    "same": 4,
+    "minkowski": 16,
+    "spinor_product": 32,
+    "four_gluons": 40,
+    "three_gluons": 50,
+}
 
 
 @dataclass(frozen=True)
@@ -64,14 +72,17 @@ def require_inlinable(program: Schedule, options: CodeOptions, most_flops: int) 
 
 
 def _rough_cost(amplitudes: Currents) -> int:
-    """Terms over all helicities, counting a vertex as three closing products."""
+    """Operations, over all helicities."""
     pending = [current for _, current in amplitudes.values()]
     seen = set(pending)
     cost = 0
     while pending:
         current = pending.pop()
-        weight = 1 if current.kind == "amplitude" else 3
-        cost += weight * (len(current.terms) + current.propagated) << current.legs.bit_count()
+        each = sum(_OPERATIONS.get(term.vertex, 56) for _, term in current.terms)
+        cost += (
+            each + current.propagated * (4 if current.kind == "gluon" else 80)
+            << current.legs.bit_count()
+        )
         children = {child for _, term in current.terms for child in term.children} - seen
         seen |= children
         pending += children
@@ -101,14 +112,24 @@ def _levels(targets: Iterable[CallResult], done: set[CallResult]) -> list[list[C
     return [levels[level] for level in sorted(levels)]
 
 
-def generate(options: CodeOptions, helicities_per_batch: int, odd_sizes: bool = False) -> Schedule:
+def generate(
+    options: CodeOptions, helicities_per_batch: int, tiled_legs: int = 0, odd_sizes: bool = False
+) -> Schedule:
     """Small batches keep the workspace in cache; large ones give a GPU more calls at once.
 
     With `odd_sizes`, neighbouring values start in different banks of a GPU's shared memory.
     """
     process = parse_process(options.process)
-    amplitudes = min((Recursion(process, w).amplitudes() for w in QUARK_WEIGHTS), key=_rough_cost)
-    graph = CallGraph(process, amplitudes, Routines(options.order, options.parameters))
+    choices = [Recursion(process, weight).amplitudes() for weight in QUARK_WEIGHTS]
+    # Shared products take room, of which a GPU's block has little.
+    amplitudes = min(map(with_shared_products, choices) if tiled_legs else choices, key=_rough_cost)
+    graph = CallGraph(
+        process,
+        amplitudes,
+        Routines(options.order, options.parameters),
+        options.massive_b,
+        tiled_legs,
+    )
     squares = [pair for pair in graph.squares if pair]
     done = {graph.input}
     levels = []

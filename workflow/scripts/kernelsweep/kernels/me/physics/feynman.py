@@ -17,8 +17,8 @@ def minkowski(a: Sequence[Complex], b: Sequence[Complex]) -> Complex:
     return a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3]
 
 
-def spinor_product(bar: Wave, ket: Wave) -> Complex:
-    return bar[0] * ket[0] + bar[1] * ket[1] + bar[2] * ket[2] + bar[3] * ket[3]
+# The signs with which the two currents of an amplitude are multiplied, component by component.
+CLOSINGS = {"minkowski": (1, -1, -1, -1), "spinor_product": (1, 1, 1, 1)}
 
 
 def _vector(components: Sequence[Real]) -> Wave:
@@ -102,24 +102,37 @@ def fermion_current(bar: Wave, ket: Wave) -> Wave:
     return [minus + plus, -down - up, (down - up).times_i(), minus - plus]
 
 
+def same(wave: Wave) -> Wave:
+    return wave
+
+
+def _doubled(number: Complex) -> Complex:
+    return Complex(number.re.doubled(), number.im.doubled())
+
+
+def _along(wave: Wave, own: Momentum, other: Momentum) -> Complex:
+    """wave . (2 other + own). A current of gluons alone is conserved; a top's width spoils that."""
+    if not any(component.im for component in wave):
+        return _doubled(minkowski(wave, _vector(other)))
+    return minkowski(wave, _vector([b * 2 + a for a, b in zip(own, other, strict=True)]))
+
+
 def three_gluons(a: Wave, b: Wave, k: Momentum, p: Momentum) -> Wave:
-    """Colour-ordered, and without assuming conserved currents: the top's width spoils that."""
-    ab = minkowski(a, b)
-    along_b = minkowski(a, _vector([pi * 2 + ki for ki, pi in zip(k, p, strict=True)]))
-    along_a = minkowski(b, _vector([ki * 2 + pi for ki, pi in zip(k, p, strict=True)]))
+    """Colour-ordered."""
+    ab, along_b, along_a = minkowski(a, b), _along(a, k, p), _along(b, p, k)
     return [a[i] * along_a - b[i] * along_b + ab * (p[i] - k[i]) for i in range(4)]
 
 
 def four_gluons(a: Wave, b: Wave, c: Wave) -> Wave:
     ac, bc, ab = minkowski(a, c), minkowski(b, c), minkowski(a, b)
-    twice_ac = Complex(*(part.doubled() for part in (ac.re, ac.im)))
+    twice_ac = _doubled(ac)
     return [b[i] * twice_ac - a[i] * bc - c[i] * ab for i in range(4)]
 
 
 def inverse_denominator(p: Momentum, mass: Real, width: Real) -> Complex:
     """1 / (p^2 - m^2 + i m width)"""
     off_shell = (minkowski(_vector(p), _vector(p)).re - mass * mass).held()
-    if not mass:
+    if not width:
         return Complex.of(off_shell.inverse())
     damping = (width * mass).held()
     return Complex(off_shell, -damping) * (off_shell * off_shell + damping * damping).inverse()

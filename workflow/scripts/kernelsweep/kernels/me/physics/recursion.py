@@ -14,7 +14,7 @@ from itertools import product
 from typing import NamedTuple
 
 from kernelsweep.kernels.me.physics import colour, standard_model
-from kernelsweep.kernels.me.physics.colour import Flow
+from kernelsweep.kernels.me.physics.colour import Flow, Word
 from kernelsweep.kernels.me.physics.process import Process
 
 
@@ -47,6 +47,15 @@ def _splits(legs: int) -> Iterator[tuple[int, int]]:
     part = legs
     while part := (part - 1) & legs:
         yield part, legs ^ part
+
+
+def _shuffles(a: Word, b: Word) -> Iterator[Word]:
+    """Every way to merge the two that keeps the order of each."""
+    if not (a and b):
+        yield a + b
+        return
+    yield from (a[:1] + rest for rest in _shuffles(a[1:], b))
+    yield from (b[:1] + rest for rest in _shuffles(a, b[1:]))
 
 
 class Recursion:
@@ -92,17 +101,36 @@ class Recursion:
             self._known[definition] = Current(len(self._known), *definition)  # type: ignore[arg-type]
         return self._known[definition]
 
+    def _scaled(
+        self, weights: dict[Term, Fraction], kind: str, legs: int, propagated: bool
+    ) -> tuple[Fraction, Current] | None:
+        """Sums that differ by a factor, as mirror images do, share their current."""
+        terms = [term for term, weight in weights.items() if weight]
+        terms.sort(key=lambda term: (term.vertex, [child.serial for child in term.children]))
+        if not terms:
+            return None
+        factor = Fraction(max((weights[term] for term in terms), key=abs))
+        scaled = tuple((weights[term] / factor, term) for term in terms)
+        return factor, self._current(kind, legs, self._species(legs)[1], scaled, propagated)
+
     def _collect(self, sums: _Sums, kind: str, legs: int, propagated: bool) -> Currents:
-        """One current per flow. Flows that differ by a factor, as mirror images do, share theirs."""
-        currents = {}
+        scaled = ((flow, self._scaled(own, kind, legs, propagated)) for flow, own in sums.items())
+        currents = {flow: found for flow, found in scaled if found}
+        is_of_gluons = kind == "gluon" and not legs & self._fermions
+        return self._from_fewer(currents, legs) if is_of_gluons else currents
+
+    def _from_fewer(self, currents: Currents, legs: int) -> Currents:
+        """Of the n! orders of n gluons, those that start with one of them give all the others as short
+        sums (Kleiss and Kuijf, Nucl. Phys. B 312 (1989) 616)."""
+        sums: _Sums = defaultdict(lambda: defaultdict(Fraction))
+        for flow in currents:
+            at = flow.word.index(min(flow.word))
+            before, after = flow.word[:at][::-1], flow.word[at + 1 :]
+            for rest in _shuffles(before, after) if before and after else ():
+                if known := currents.get(Flow(word=(flow.word[at], *rest))):
+                    sums[flow][Term("same", (known[1],))] += known[0] * (-1) ** at
         for flow, weights in sums.items():
-            terms = [term for term, weight in weights.items() if weight]
-            terms.sort(key=lambda term: (term.vertex, [child.serial for child in term.children]))
-            if terms:
-                factor = Fraction(max((weights[term] for term in terms), key=abs))
-                scaled = tuple((weights[term] / factor, term) for term in terms)
-                current = self._current(kind, legs, self._species(legs)[1], scaled, propagated)
-                currents[flow] = (factor, current)
+            currents[flow] = self._scaled(weights, "gluon", legs, False) or currents[flow]
         return currents
 
     def _propagated(self, legs: int) -> Currents:

@@ -1,21 +1,11 @@
-"""Particles and couplings: MadGraph's model `sm` with its default card, but a massless b and tau."""
+"""Particles and couplings: MadGraph's model `sm`. Only the b, the top and the Z can have a mass."""
 
 import math
+from dataclasses import dataclass, fields
 
 ALPHA_S = 0.118
-TOP_MASS, TOP_WIDTH = 173.0, 1.4915  # GeV
-Z_MASS, Z_WIDTH = 91.188, 2.441404  # GeV
-ALPHA_EW = 1 / 132.507
-FERMI_CONSTANT = 1.16639e-5  # GeV^-2
-
-_W_MASS2 = Z_MASS**2 / 2 + math.sqrt(
-    Z_MASS**4 / 4 - math.pi * ALPHA_EW * Z_MASS**2 / (math.sqrt(2) * FERMI_CONSTANT)
-)
-_SIN2 = 1 - _W_MASS2 / Z_MASS**2  # of the weak mixing angle
-_E = math.sqrt(4 * math.pi * ALPHA_EW)
-
-GLUON, TOP = 21, 6
-_QUARKS = {"d": 1, "u": 2, "s": 3, "c": 4, "b": 5, "t": TOP}
+GLUON, BOTTOM, TOP = 21, 5, 6
+_QUARKS = {"d": 1, "u": 2, "s": 3, "c": 4, "b": BOTTOM, "t": TOP}
 _LEPTONS = {"e": 11, "mu": 13, "ta": 15}
 PDG_IDS = {
     "g": GLUON,
@@ -24,6 +14,60 @@ PDG_IDS = {
     **{f"{name}-": pdg for name, pdg in _LEPTONS.items()},
     **{f"{name}+": -pdg for name, pdg in _LEPTONS.items()},
 }
+COUPLINGS = ("photon", "z_left", "z_right")
+_CHARGES = {"lepton": (-1, -0.5), "down": (-1 / 3, -0.5), "up": (2 / 3, 0.5)}  # and isospins
+B_MASS = 4.7  # GeV, in MadGraph's default card
+
+
+@dataclass(frozen=True)
+class Model:
+    """The inputs, in GeV. They are those of MadGraph's default card, but for the b's mass."""
+
+    top_mass: float = 173.0
+    top_width: float = 1.4915
+    b_mass: float = 0.0
+    z_mass: float = 91.188
+    z_width: float = 2.441404
+    alpha_ew: float = 1 / 132.507
+    fermi_constant: float = 1.16639e-5
+
+    def __post_init__(self) -> None:
+        for name in (field.name for field in fields(self)):
+            value, may_vanish = getattr(self, name), name in ("top_width", "z_width", "b_mass")
+            if not 0 <= value < math.inf or not (value or may_vanish):
+                least = "zero or more" if may_vanish else "more than zero"
+                raise ValueError(f"{name} must be {least}, not {value}")
+        if not self._mixing < 1:
+            raise ValueError("z_mass, alpha_ew and fermi_constant give no real mass for the W")
+
+    @property
+    def _mixing(self) -> float:
+        """The square of the sine of twice the weak mixing angle."""
+        return 4 * math.pi * self.alpha_ew / (math.sqrt(2) * self.fermi_constant * self.z_mass**2)
+
+    def mass(self, pdg: int) -> float:
+        return {TOP: self.top_mass, BOTTOM: self.b_mass}.get(abs(pdg), 0.0)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """In the order in which a kernel reads them at run time."""
+        sin2, e = (1 - math.sqrt(1 - self._mixing)) / 2, math.sqrt(4 * math.pi * self.alpha_ew)
+        z = e / math.sqrt(sin2 * (1 - sin2))
+        found = {name: v for name, v in vars(self).items() if name.endswith(("_mass", "_width"))}
+        for name, (charge, isospin) in _CHARGES.items():
+            values = (e * charge, z * (isospin - charge * sin2), -z * charge * sin2)
+            found |= {f"{name}_{c}": value for c, value in zip(COUPLINGS, values, strict=True)}
+        return found
+
+
+DEFAULT = Model()
+TOP_MASS, Z_MASS, Z_WIDTH, ALPHA_EW = (
+    DEFAULT.top_mass,
+    DEFAULT.z_mass,
+    DEFAULT.z_width,
+    DEFAULT.alpha_ew,
+)
+PARAMETERS, mass = DEFAULT.parameters, DEFAULT.mass
 
 
 def is_quark(pdg: int) -> bool:
@@ -32,10 +76,6 @@ def is_quark(pdg: int) -> bool:
 
 def is_lepton(pdg: int) -> bool:
     return abs(pdg) in _LEPTONS.values()
-
-
-def mass(pdg: int) -> float:
-    return TOP_MASS if abs(pdg) == TOP else 0.0
 
 
 def colours(pdg: int) -> int:
@@ -47,24 +87,5 @@ def family(pdg: int) -> str:
     return "lepton" if is_lepton(pdg) else "down" if pdg % 2 else "up"
 
 
-def _couplings(charge: float, isospin: float) -> tuple[float, float, float]:
-    z = _E / math.sqrt(_SIN2 * (1 - _SIN2))
-    return _E * charge, z * (isospin - charge * _SIN2), -z * charge * _SIN2
-
-
-COUPLINGS = ("photon", "z_left", "z_right")
-PARAMETERS = {
-    "top_mass": TOP_MASS,
-    "top_width": TOP_WIDTH,
-    "z_mass": Z_MASS,
-    "z_width": Z_WIDTH,
-} | {
-    f"{name}_{coupling}": value
-    for name, numbers in {"lepton": (-1, -0.5), "down": (-1 / 3, -0.5), "up": (2 / 3, 0.5)}.items()
-    for coupling, value in zip(COUPLINGS, _couplings(*numbers), strict=True)
-}
-
-
-def parameters(top_width: float = TOP_WIDTH) -> list[float]:
-    """As a kernel reads them at run time."""
-    return list((PARAMETERS | {"top_width": float(top_width)}).values())
+def parameters(**inputs: float) -> list[float]:
+    return list(map(float, Model(**inputs).parameters.values()))

@@ -1,0 +1,156 @@
+"""Build `adaptive` for a CPU: take off whatever needs no comparing, and leave the rest to `hybrid`.
+
+A long run, frequent values, a narrow range and keys that are nearly in order are each taken off in one
+pass. What remains is looked at again. In the end, the steps are undone in reverse.
+"""
+
+from typing import Any
+
+from numba import int64, uint64
+
+from kernelsweep.backends.compile_cpu import compile_object
+from kernelsweep.backends.compile_numba import (
+    allocate,
+    array_at,
+    copy_bytes,
+    free,
+    helper,
+    numba_ir,
+)
+from kernelsweep.backends.python_call import array_function
+from kernelsweep.kernels.sort import hybrid
+from kernelsweep.kernels.sort.counting import Counting
+from kernelsweep.kernels.sort.keytypes import KeyType
+from kernelsweep.kernels.sort.merging import Merging
+from kernelsweep.kernels.sort.scans import COUNTED_VALUES, Scans
+from kernelsweep.model.build import Artefact
+from kernelsweep.model.machine import Target
+
+MOST_STEPS = 12
+FEWEST_KEYS = 257  # fewer are sorted sooner than looked at
+MOST_COUNTED_KEYS = 2**31  # a count has 32 bits
+WIDEST_RANGE = 2**18  # whose counts fit the second-level cache
+MERGE, WRITE_BACK = range(2)
+_OWN_BYTES = 4096  # the steps, a sample and a small tally for each
+WORK_BYTES = hybrid.WORK_BYTES + _OWN_BYTES
+
+
+def _sorter(key: KeyType, quick: hybrid.Quicksort) -> Any:
+    merging, counting = Merging(quick.network.vectors), Counting(quick.network.vectors)
+    size, leaf, block, quicksort, sort_leaf = (
+        key.bytes,
+        quick.leaf,
+        merging.block,
+        quick.sort,
+        quick.sort_leaf,
+    )
+    run_length, copy_run, merge = merging.run_length, merging.copy_run, merging.merge
+    falls_among, mend = merging.falls_among, merging.mend
+    draw, frequent, count_few = counting.draw, counting.frequent, counting.count_few
+    span, count_range, write_back = counting.span, counting.count_range, counting.write_back
+    top, quick_bytes = key.top, hybrid.WORK_BYTES
+    sampled_blocks = max(2, 128 * size // block)
+
+    @helper
+    def first_run(source: int, length: int) -> tuple[int, bool]:
+        rising = run_length(source, length, False)
+        falling = run_length(source, length, True) if rising < length else 0
+        return max(rising, falling), falling > rising
+
+    @helper
+    def sort(source: int, out: int, count: int, seed: int, work: int) -> None:
+        """`source` is `out`, or lies apart from it and is only read."""
+        own, length, taken = work + quick_bytes, count * size, 0
+        # How each is undone: its kind, out, length, the buffer and its size, the others' length, memory to free.
+        steps: Any = array_at(own, (MOST_STEPS, 7), int64)
+        sample, tallies = own + 1024, own + 2048
+        while length >= FEWEST_KEYS * size and taken < MOST_STEPS:
+            step = steps[taken]
+            step[1], step[2], step[6] = out, length, 0
+            run, falls = first_run(source, length)
+            if run == length:
+                copy_run(out, source, length, falls)
+                length = 0
+                break
+            is_long, needs_room = 4 * run >= length, falls or source == out
+            if is_long and needs_room and (buffer := allocate(run)):
+                copy_run(buffer, source, run, falls)
+                step[6] = buffer
+            if step[6] or (is_long and not needs_room):
+                step[0], step[3], step[4] = MERGE, step[6] or source, run
+                source, out, length, taken = source + run, out + run, length - run, taken + 1
+                continue
+            if length <= MOST_COUNTED_KEYS * size:
+                draw(source, length, sample)
+                tally, others = tallies + taken * COUNTED_VALUES * 16, -1
+                if values := frequent(sample, tally):
+                    others = count_few(source, out, length, tally, values, work)
+                else:
+                    least, most = span(sample)
+                    width = uint64(most) - uint64(least)
+                    if width < uint64(min(length // size // 8, WIDEST_RANGE)):
+                        margin = int64(width) // 8 + 1
+                        least = least - margin if least > margin - top else least
+                        values = (most + margin if most < top - margin else most) - least + 1
+                        if tally := allocate(16 * values):
+                            others, step[6] = (
+                                count_range(source, out, length, tally, least, values),
+                                tally,
+                            )
+                if others >= 0:
+                    step[0], step[3], step[4], step[5] = WRITE_BACK, tally, values, others
+                    source, length, taken = out, others, taken + 1
+                    continue
+            room = length // 3 // size * size
+            is_nearly_in_order = (
+                10 * falls_among(source, length, sampled_blocks) * size <= sampled_blocks * block
+            )
+            if is_nearly_in_order and (aside := allocate(room)):
+                moved, source = mend(source, out, length, aside, room), out
+                if moved >= 0:
+                    quicksort(aside, moved // size, seed, work)
+                    merge(aside, moved, out, length, work)
+                    length = 0
+                free(aside)
+            break
+        if length > leaf * size:
+            copy_bytes(out, source, length * (out != source))
+            quicksort(out, length // size, seed, work)
+        elif length:
+            sort_leaf(source, out, length // size, work)
+        for index in range(taken - 1, -1, -1):
+            step = steps[index]
+            if step[0] == MERGE:
+                merge(step[3], step[4], step[1], step[2], work)
+            else:
+                write_back(step[1], step[5], step[2], step[3], step[4])
+            free(step[6])
+
+    return sort
+
+
+def build(target: Target, dtype: str) -> Artefact:
+    key = KeyType(dtype)
+    quick = hybrid.Quicksort(target, key)
+    whole, once = _sorter(key, quick), quick.split
+
+    def sort(start: int, count: int, seed: int, work: int) -> None:
+        whole(start, start, count, seed, work)
+
+    def split(start: int, count: int, seed: int, work: int) -> None:
+        once(start, count, seed, work)
+
+    def sort_into(source: int, out: int, count: int, work: int) -> None:
+        whole(source, out, count, source ^ work, work)  # addresses are random enough for a seed
+
+    drivers = [numba_ir(f, int64, int64, int64, int64) for f in (sort, split, sort_into)]
+    steps = str(Scans(quick.network.vectors, target.has_avx512).module)
+    sources = [
+        *drivers,
+        quick.network.passes,
+        steps,
+        array_function("sort_arrays", "sort_into", WORK_BYTES),
+    ]
+    entries = ["sort", "split", "sort_arrays"]
+    artefact = compile_object(sources, entries, target, vectorise=bool(target.vector_bits))
+    return artefact.with_facts(work_bytes=WORK_BYTES)
