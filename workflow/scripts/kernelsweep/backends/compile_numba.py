@@ -12,7 +12,10 @@ from numba.extending import intrinsic
 config.LOOP_VECTORIZE = config.SLP_VECTORIZE = 0
 
 # For functions that the entry point calls. They never raise, as no Python is there to catch it.
-helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_BARE: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+helper = numba.njit(**_BARE)
+# For those that pass arrays on: left as calls, they would need numba's runtime to count references.
+inlined = numba.njit(forceinline=True, **_BARE)
 
 
 @intrinsic

@@ -15,6 +15,8 @@ class Metric:
     rate_of: str | None = None  # the time that it divides a fixed amount of work by
     kernel: bool = False  # a phase that the backends speed up, as Amdahl's law sees it
     plotted: bool = False  # gets a figure beside the headline
+    # The axes' values at which a phase is scalar code that could be vectorised.
+    scalar_where: tuple[tuple[str, str], ...] = ()
     # Set as a sample is read:
     watched: bool = False  # the headline, or named by the user and no phase: `fail_on` applies
     per_name: bool = False  # each benchmark within one run has its own value

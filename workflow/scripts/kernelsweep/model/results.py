@@ -65,6 +65,7 @@ class CellResult:
             "regions",
             "timeline",
             "profile",
+            "doubt",
         )
         return replace(self, parts=[], **{name: getattr(other, name) for name in read})
 

@@ -83,3 +83,4 @@ class Timings:
     notes: dict[str, str | int] = field(default_factory=dict)  # only stored
     events: dict[str, int] = field(default_factory=dict)  # that each phase handled
     timeline: list[RegionInstance] = field(default_factory=list)  # the first instances
+    doubt: str | None = None  # for the findings, as a clause

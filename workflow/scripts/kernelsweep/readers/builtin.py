@@ -36,4 +36,10 @@ def read_timings(output: str, metrics: Sequence[Metric]) -> Run:
         for repeat in timings.repeats
     ]
     values = median_run(repeats) if repeats and all(repeats) else []
-    return Run(values, check=timings.check, regions=timings.regions, timeline=timings.timeline)
+    return Run(
+        values,
+        check=timings.check,
+        regions=timings.regions,
+        timeline=timings.timeline,
+        doubt=timings.doubt,
+    )

@@ -53,9 +53,8 @@ def _cell(axes: Cell, runs: list[tuple[str, Run]]) -> CellResult:
             lines[value.metric.name].append(value.line)
         others = [value for value in run.values if value.metric not in shared] + run.extras
         extras += [] if run.failure else [(path, value) for value in others]
-    doubt = next((run.doubt for _, run in runs if run.doubt), None)
     sources = [path for path, _ in runs]
-    return tally.result(sources=sources, lines=dict(lines), extras=extras, doubt=doubt)
+    return tally.result(sources=sources, lines=dict(lines), extras=extras)
 
 
 def cells_of(logs: list[Log], pools: bool) -> list[CellResult]:

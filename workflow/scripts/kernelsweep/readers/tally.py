@@ -53,5 +53,6 @@ class Tally:
             regions=[run.regions for run in self._runs if run.regions],
             timeline=next((run.timeline for run in self._runs if run.timeline), []),
             profile=last.profile,
+            doubt=next((run.doubt for run in self._runs if run.doubt), self._known.doubt),
             **more,
         )

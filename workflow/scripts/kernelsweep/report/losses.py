@@ -67,6 +67,7 @@ def time_sentences(view: View) -> list[str]:
         return []
     best = medians.idxmax() if view.headline.better == "higher" else medians.idxmin()
     sentences = breakdown_sentences(view, [best])
+    sentences += _on_vectorising(view, rows)
     laws = view.tables["amdahl"]
     for row in laws[laws["_cell"] == best].to_dict("records") if sentences else ():
         if row["kernel_speedup"] > 1.1 * row["overall_speedup"] and pd.notna(row["amdahl_limit"]):
@@ -81,6 +82,25 @@ def time_sentences(view: View) -> list[str]:
                 f"but {overall} times overall; Amdahl's limit is {limit}."
             )
     return sentences + ([] if view.about.paired else _grown(view, rows, best))
+
+
+def _on_vectorising(view: View, rows: pd.DataFrame) -> list[str]:
+    """For the cell in which each scalar phase weighs most."""
+    sentences = []
+    for metric in (metric for metric in view.metrics if metric.scalar_where):
+        own = rows[rows["phase"] == metric.name]
+        for axis, value in metric.scalar_where:
+            own = own[own[axis] == value]
+        for row in own.nlargest(1, "share_percent").to_dict("records"):
+            kernel = rows[(rows["_cell"] == row["_cell"]) & (rows["phase"] == "(kernel)")]
+            cost, gain = row["seconds"] / kernel["seconds"].sum(), row["gain_if_free"] - 1
+            pays = "may pay" if gain > view.about.margin else "would not pay"
+            sentence = (
+                f"{metric.name} takes {format_share(100 * cost)} of the kernel's time. Vectorising it {pays}: "
+                f"the whole could gain {format_share(100 * gain)} at most."
+            )
+            sentences.append(prefixed(view.label(row), sentence))
+    return sentences
 
 
 def _grown(view: View, rows: pd.DataFrame, best: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 import numpy as np
@@ -13,9 +13,11 @@ from kernelsweep.kernels.evgen.kernels import Stages
 from kernelsweep.kernels.evgen.task import Integral, Task
 from kernelsweep.kernels.me.kernel_cpu import Array
 from kernelsweep.kernels.me.physics import standard_model
+from kernelsweep.model.failure import WrongAnswer
 
-BATCH = 16384  # points; the same on every backend, so that one seed gives one result
+BATCH = 8192  # points; the same on every backend, so that one seed gives one result
 CHECKED_EVENTS = 8
+SCRATCH_WORDS = 4096
 
 
 class Stopwatch:
@@ -47,8 +49,11 @@ class Generator:
         self._task, self._stages, self._grid, self._watch = task, stages, grid, watch
         self._matrix_element, self._lockstep_scales = matrix_element, lockstep_scales
         pdg_ids = task.channels[0].pdg_ids
-        self._setup = layout.setup_array(pdg_ids, task.physics)
-        self._dimensions = int(self._setup[layout.DIMENSIONS])
+        self._random = np.random.default_rng([task.seed, task.number, bool(task.events_file)])
+        bodies = len(layout.body_limits(pdg_ids, task.physics))
+        protons = task.physics.beams == "protons"
+        self._channels = sampling.Channels(bodies, protons, task.points, self._random)
+        self._setup = layout.setup_array(pdg_ids, task.physics, len(self._channels.shares))
         self._steps = (
             layout.clusterings(layout.kinds_of(pdg_ids)) if task.physics.scale == "clustered" else 0
         )
@@ -56,13 +61,10 @@ class Generator:
             [list(map(flavour_index, channel.pdg_ids[:2])) for channel in task.channels]
         )
         self._parameters = np.array(standard_model.parameters())
-        self._random = np.random.default_rng([task.seed, task.number])
-        self._edges = np.tile(np.linspace(0, 1, layout.BINS + 1), (self._dimensions, 1))
         self._momenta, self._weights = np.empty((BATCH, len(pdg_ids), 4)), np.empty(BATCH)
-        self._bins, self._scratch = (
-            np.empty((BATCH, self._dimensions), np.int64),
-            np.empty(64, np.int64),
-        )
+        self._bodies = np.empty((BATCH, bodies, layout.STATE))
+        self._numbers = np.empty((BATCH, 3 * bodies + layout.MORE_NUMBERS))
+        self._scratch = np.empty(SCRATCH_WORDS, np.int64)
         self._kept: list[tuple[Array, ...]] = []
         self._largest = 0.0
         self._checked: list[Any] = [[], [], []]
@@ -107,16 +109,16 @@ class Generator:
     def weighted_batch(self, points: int) -> tuple[Array, Array, Array, Array]:
         """The accepted points' weights in pb, momenta, scales, and each channel's luminosity."""
         lap = self._watch.lap
-        random = self._random.random((points, self._dimensions))
         self._stages(
             "phase_space",
             self._setup,
-            self._edges,
-            random,
+            self._channels.tables,
+            self._channels.reached,
+            self._random.random(out=self._numbers[:points]),
             points,
             self._momenta,
             self._weights,
-            self._bins,
+            self._bodies,
             self._scratch,
         )
         count = int(self._scratch[0])
@@ -130,6 +132,8 @@ class Generator:
         weights *= luminosities.sum(1)
         lap("densities", count)
         values = self._matrix_element(momenta, scales[:, 1].copy(), self._parameters)
+        if not values.min() >= 0:
+            raise WrongAnswer(f"the matrix element refuses {momenta[np.argmin(values)].tolist()}")
         lap("me", count)
         weights *= values
         self._stages("reweight", self._setup, scales, count, self._steps, weights)
@@ -137,6 +141,12 @@ class Generator:
             self._checked = [a[-CHECKED_EVENTS:].tolist() for a in (momenta, scales, values)]
         lap("reweighting", count)
         return weights, momenta, scales, luminosities
+
+    def _batches(self, points: int) -> Iterator[tuple[Array, Array, Array, Array]]:
+        made = (
+            self.weighted_batch(min(BATCH, points - first)) for first in range(0, points, BATCH)
+        )
+        return (batch for batch in made if len(batch[0]))
 
     def _keep(self, weights: Array, *rest: Array) -> None:
         """Hit or miss against the largest weight so far; `_write` applies the final one."""
@@ -164,27 +174,28 @@ class Generator:
                     )
                 )
 
-    def run(self, file: TextIO) -> Integral:
+    def _train(self, weights: Array) -> None:
+        channels = self._channels
+        credits = channels.credits(weights)
+        arguments = (self._bodies, credits, len(credits), channels.sums, self._scratch)
+        self._stages("accumulate", self._setup, channels.tables, *arguments)
+        self._watch.lap("grid_update", len(weights))
+
+    def run(self, file: TextIO | None) -> Integral:
         total = squares = 0.0
-        counted = 0
-        for points, counts in sampling.iterations(self._task.points):
-            sums, accepted = np.zeros((self._dimensions, layout.BINS)), 0
-            for first in range(0, points, BATCH):
-                weights, *rest = self.weighted_batch(min(BATCH, points - first))
-                self._stages(
-                    "accumulate", self._bins, weights, len(weights), self._dimensions, sums
-                )
-                accepted += len(weights)
-                self._watch.lap("grid_update", len(weights))
-                if counts and len(weights):
-                    total, squares = total + weights.sum(), squares + np.square(weights).sum()
-                    self._keep(weights, *rest)
-                    self._watch.lap("unweighting", len(weights))
-            counted += points * counts
-            self._edges = sampling.refined(self._edges, sums, accepted)
+        *training, counted = sampling.iterations(self._task.points)
+        for points in training:
+            for weights, *_ in self._batches(points):
+                self._train(weights)
+            self._channels.learn()
             self._watch.lap("grid_update")
-        self._write(file)
-        file.flush()
+        for weights, *rest in self._batches(counted):
+            total, squares = total + weights.sum(), squares + float(weights @ weights)
+            self._keep(weights, *rest)
+            self._watch.lap("unweighting", len(weights))
+        if file:
+            self._write(file)
+            file.flush()
         self._watch.lap("unweighting")
         mean = total / counted
         variance = max(0.0, squares / counted - mean**2) / max(1, counted - 1)

@@ -30,7 +30,7 @@ class Task:
     seed: int
     number: int  # among the subprocesses
     builds: dict[str, str] = field(default_factory=dict)  # the folder for each role
-    events_file: str = ""
+    events_file: str | None = None  # None for a survey, which has random numbers of its own
 
     @classmethod
     def from_line(cls, line: str) -> Self:

@@ -29,6 +29,8 @@ def run_subprocess(task: Task, watch: Stopwatch, on_gpu: bool) -> Integral:
     watch.lap("kernel_loading")
     grid = _grid(builds["grid"] / GRID) if "grid" in builds else None
     generator = Generator(task, stages, matrix_element, scales, grid, watch)
+    if not task.events_file:
+        return generator.run(None)
     with open(task.events_file, "w") as file:
         return generator.run(file)
 

@@ -10,11 +10,15 @@ from numba import int64, uint64
 
 from kernelsweep.backends.compile_numba import array_at, copy_bytes, external, helper
 from kernelsweep.kernels.sort.hybrid import encoded_key
-from kernelsweep.kernels.sort.scans import COUNTED_VALUES
+from kernelsweep.kernels.sort.scans import COUNTED_VALUES, SAMPLE
 from kernelsweep.kernels.sort.vectors import KeyVectors
 
-SAMPLE = 64
-count_values = external("count_values", int64(int64, int64, int64, int64))
+MOST_MISSES = 10  # keys of the sample that are alone of their value, before the search ends
+count_two, count_values = (
+    external(name, int64(*[int64] * 4)) for name in ("count_two", "count_values")
+)
+equal_in_sample = external("equal_in_sample", int64(int64, int64))
+ones, trailing_zeros = (external(name, int64(int64)) for name in ("ones", "trailing_zeros"))
 decoded_key = external("decoded_key", int64(int64))
 
 
@@ -38,24 +42,26 @@ class Counting:
                 keys[i] = encoded_key(source + int64(fraction * count >> uint64(32)) * size)
 
         @helper
-        def frequent(sample: int, tally: int) -> int:
-            """Finds values that make up much of the sample, and returns how many there are."""
+        def frequent(sample: int, tally: int) -> tuple[int, int]:
+            """Finds values that repeat in the sample. Returns their number, and that of their copies in it."""
             keys, rows = array_at(sample, SAMPLE, bits), array_at(tally, (COUNTED_VALUES, 2), int64)
-            found, covered = 0, 0
-            for candidate in range(SAMPLE // 2):
-                value, copies = keys[candidate], bits(0)
-                for i in range(SAMPLE):
-                    copies = bits(copies + (keys[i] == value))
-                at = 0
-                while at < found and rows[at, 0] < value:
-                    at += 1
-                if copies > 1 and (at == found or rows[at, 0] != value):
-                    for later in range(found, at, -1):
-                        rows[later, 0] = rows[later - 1, 0]
-                    rows[at, 0], found, covered = value, found + 1, covered + copies
-                if found == COUNTED_VALUES or covered == SAMPLE or (candidate == 5 and not found):
-                    break
-            return found if 3 * covered >= SAMPLE else 0
+            unseen, found, covered, misses = -1, 0, 0, 0
+            while unseen and found < COUNTED_VALUES and misses < MOST_MISSES:
+                value = keys[uint64(trailing_zeros(unseen))]
+                equal = equal_in_sample(sample, value)
+                repeats = ones(equal) > 1
+                rows[found, 1], unseen = value, unseen & ~equal
+                found, misses, covered = (
+                    found + repeats,
+                    misses + (not repeats),
+                    covered + ones(equal) * repeats,
+                )
+            for i in range(found):
+                rank = 0
+                for j in range(found):
+                    rank += rows[j, 1] < rows[i, 1]
+                rows[rank, 0] = rows[i, 1]
+            return found, covered
 
         @helper
         def count_few(
@@ -71,7 +77,11 @@ class Counting:
                 for lane in range(lanes):
                     table[0, i, lane] = key
             whole = length // vector * vector
-            others = count_values(source, whole, out, work)
+            others = (
+                count_two(source, whole, out, work)
+                if values <= 2
+                else count_values(source, whole, out, work)
+            )
             for i in range(values):
                 total = 0
                 for lane in range(lanes):

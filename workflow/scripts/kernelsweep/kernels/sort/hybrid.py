@@ -11,14 +11,16 @@ from numba import int64
 
 from kernelsweep.backends.compile_cpu import compile_object
 from kernelsweep.backends.compile_numba import array_at, copy_bytes, external, helper, numba_ir
-from kernelsweep.kernels.sort.fused import Network
 from kernelsweep.kernels.sort.keytypes import KeyType
+from kernelsweep.kernels.sort.leaves import BlockSteps, leaf_sorter
 from kernelsweep.kernels.sort.partition import VECTORS_PER_BLOCK, Partition
+from kernelsweep.kernels.sort.vectors import KeyVectors
 from kernelsweep.model.build import Artefact
 from kernelsweep.model.machine import Target
 
-LEAF_VECTORS = 128
-WORK_BYTES = 64 * 1024  # two leaves and a stack
+LEAF_VECTORS = 256
+PIVOT_SAMPLE = 64
+WORK_BYTES = 33 * 1024  # a leaf and a stack
 STACK_DEPTH = 64  # the larger part waits, so the stack grows only when the size has halved
 
 split_key, split_vector, split_block = (
@@ -28,15 +30,21 @@ split_key, split_vector, split_block = (
 encoded_key = external("encoded_key", int64(int64))
 
 
+@helper
+def _never(_start: int, _count: int, _work: int) -> bool:
+    return False
+
+
 class Quicksort:
     """numba functions of (start, count, seed, work), which is WORK_BYTES of scratch space."""
 
     def __init__(self, target: Target, key: KeyType) -> None:
-        network = Network(target, key)
-        size, padding, top, bits = key.bytes, key.padding, key.top, getattr(numba, f"int{key.bits}")
-        network_sort, fewest = network.sort, network.fewest_keys
-        vector = network.vectors.lanes * size
-        block, leaf = VECTORS_PER_BLOCK * vector, LEAF_VECTORS * network.vectors.lanes
+        vectors = KeyVectors(key, target.lanes(key.bits))
+        registers = 16 if target.has_avx512 else 8  # half of them hold keys
+        size, top, bits = key.bytes, key.top, getattr(numba, f"int{key.bits}")
+        sort_leaf, fewest = leaf_sorter(vectors, registers), PIVOT_SAMPLE
+        vector = vectors.lanes * size
+        block, leaf = VECTORS_PER_BLOCK * vector, LEAF_VECTORS * vectors.lanes
 
         @helper
         def partition(start: int, count: int, pivot: int, work: int) -> int:
@@ -65,30 +73,18 @@ class Quicksort:
             return (left - start) // size
 
         @helper
-        def sort_leaf(source: int, start: int, count: int, work: int) -> None:
-            log2n = 0
-            while 1 << log2n < max(count, fewest):
-                log2n += 1
-            copy_bytes(work, source, count * size)
-            padded = array_at(work, 1 << log2n, bits)
-            for index in range(count, 1 << log2n):
-                padded[index] = padding
-            network_sort(work, work + leaf * size, log2n)
-            copy_bytes(start, work, count * size)
-
-        @helper
         def median(a: int, b: int, c: int) -> int:
             return max(min(a, b), min(max(a, b), c))
 
         @helper
         def choose_pivot(start: int, count: int, seed: int, work: int) -> int:
             """From scattered keys, so that no pattern in the input leads to bad pivots for long."""
-            if count >= 64 * fewest:
+            if count >= 4 * leaf:
                 sample, keys = array_at(work, fewest, bits), array_at(start, count, bits)
                 for index in range(fewest):
                     seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's generator
                     sample[index] = keys[(seed >> 16 & 2**47 - 1) % count]
-                sort_leaf(work, work, fewest, work)
+                sort_leaf(work, work, fewest, work + fewest * size)
                 return encoded_key(work + fewest // 2 * size)
             step = count // 9 * size
             at = (
@@ -124,41 +120,49 @@ class Quicksort:
             result = array_at(work, 2, int64)
             result[0], result[1] = bounds
 
+        self.vectors, self.leaf = vectors, leaf
+        self.block_steps = str(BlockSteps(vectors, registers).module)
+        self._divide: Any = divide
+        self.split: Any = split
+        self.sort_leaf: Any = sort_leaf
+
+    def sorter(self, shortcut: Any = _never) -> Any:
+        """shortcut(start, count, work) is offered each part above a leaf, and says if it has sorted it."""
+        divide, sort_leaf, leaf, size = (
+            self._divide,
+            self.sort_leaf,
+            self.leaf,
+            self.vectors.key.bytes,
+        )
+
         @helper
         def sort(start: int, count: int, seed: int, work: int) -> None:
-            stack: Any = array_at(work + 2 * leaf * size, 2 * STACK_DEPTH, int64)
+            stack: Any = array_at(work + WORK_BYTES - 16 * STACK_DEPTH, 2 * STACK_DEPTH, int64)
             depth = 0
             while True:
-                while count > leaf:
+                while count > leaf and not shortcut(start, count, work):
                     seed += 1
                     lows, first_high = divide(start, count, seed, work)
                     high_start, highs = start + first_high * size, count - first_high
                     if lows < highs:
                         stack[depth], stack[depth + 1], count = high_start, highs, lows
                     else:
-                        stack[depth], stack[depth + 1], start, count = (
-                            start,
-                            lows,
-                            high_start,
-                            highs,
-                        )
+                        stack[depth], stack[depth + 1] = start, lows
+                        start, count = high_start, highs
                     depth += 2
-                if count > 1:
+                if 1 < count <= leaf:
                     sort_leaf(start, start, count, work)
                 if not depth:
                     return
                 depth -= 2
                 start, count = stack[depth], stack[depth + 1]
 
-        self.network, self.leaf = network, leaf
-        self.sort: Any = sort
-        self.split: Any = split
-        self.sort_leaf: Any = sort_leaf
+        return sort
 
 
 def build(target: Target, dtype: str) -> Artefact:
     quick = Quicksort(target, KeyType(dtype))
-    whole, once = quick.sort, quick.split
+    whole, once = quick.sorter(), quick.split
 
     def sort(start: int, count: int, seed: int, work: int) -> None:
         whole(start, count, seed, work)
@@ -167,6 +171,11 @@ def build(target: Target, dtype: str) -> Artefact:
         once(start, count, seed, work)
 
     drivers = [numba_ir(function, int64, int64, int64, int64) for function in (sort, split)]
-    steps = str(Partition(quick.network.vectors, target.has_avx512).module)
-    artefact = compile_object([*drivers, quick.network.passes, steps], ["sort", "split"], target)
+    steps = str(Partition(quick.vectors, target.has_avx512).module)
+    artefact = compile_object(
+        [*drivers, quick.block_steps, steps],
+        ["sort", "split"],
+        target,
+        vectorise=bool(target.vector_bits),
+    )
     return artefact.with_facts(work_bytes=WORK_BYTES)

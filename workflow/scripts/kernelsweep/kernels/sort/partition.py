@@ -9,6 +9,7 @@ import platform
 from llvmlite import ir
 
 from kernelsweep.backends.ir import I8, I32, I64, POINTER, element_at, shuffle
+from kernelsweep.kernels.sort.steps import Steps
 from kernelsweep.kernels.sort.vectors import KeyVectors
 
 VECTORS_PER_BLOCK = 8  # which end to read next cannot be predicted, so it is decided seldom
@@ -18,10 +19,9 @@ _BYTE_PERMUTATIONS = {
 }
 
 
-class Partition:
+class Partition(Steps):
     def __init__(self, vectors: KeyVectors, has_compress: bool) -> None:
-        self.module = ir.Module()
-        self._vectors = vectors
+        super().__init__(vectors)
         self._has_compress = has_compress
         self._define_split("split_key", KeyVectors(vectors.key, 1), 1)
         self._define_split("split_vector", vectors, 1)
@@ -33,10 +33,12 @@ class Partition:
         function, b = self._define("decoded_key", 1)
         b.ret(b.sext(vectors.decoded(b, b.trunc(function.args[0], vectors.scalar)), I64))
 
-    def _define(self, name: str, arguments: int) -> tuple[ir.Function, ir.IRBuilder]:
-        function = ir.Function(self.module, ir.FunctionType(I64, [I64] * arguments), name)
-        function.attributes.add("alwaysinline")
-        return function, ir.IRBuilder(function.append_basic_block())
+    def _spread(self, b: ir.IRBuilder, key: ir.Value, vectors: KeyVectors) -> ir.Value:
+        key = b.trunc(key, vectors.scalar)
+        if vectors.lanes == 1:
+            return key
+        single = b.insert_element(vectors.type(ir.Undefined), key, I32(0))
+        return shuffle(b, single, single, [0] * vectors.lanes)
 
     def _intrinsic(
         self, b: ir.IRBuilder, name: str, result: ir.Type, *operands: ir.Value
@@ -51,10 +53,7 @@ class Partition:
         function, b = self._define(name, 4)
         source, start, right, pivot = function.args
         size, lanes, left = vectors.key.bytes, vectors.lanes, start
-        pivot = b.trunc(pivot, vectors.scalar)
-        if lanes > 1:
-            single = b.insert_element(vectors.type(ir.Undefined), pivot, I32(0))
-            pivot = shuffle(b, single, single, [0] * lanes)
+        pivot = self._spread(b, pivot, vectors)
         places = (
             element_at(b, b.inttoptr(source, POINTER), vectors.type, I64(i)) for i in range(count)
         )

@@ -22,6 +22,7 @@ from kernelsweep.model.sample import Timings
 
 TOLERANCE = 1e-6  # boosted to the laboratory, events lose digits in their invariants
 PROTON = 2212
+NO_ERROR = "the cross section rests on a few points of large weight, so it has no error and may be far off; raise `events`"
 
 
 def _check(process: str, physics: Physics, integral: Integral, builds: Mapping[str, Path]) -> None:
@@ -80,8 +81,7 @@ def sample(
         ]
         workers = WorkerLauncher(on_gpu, launcher == "persistent")
         start = time.monotonic()
-        integrals = [workers.run(task) for task in tasks]
-        workers.stop()
+        integrals = workers.run_all(tasks)
         merging = time.monotonic()
         results = merge(tasks, integrals, beams, Path(merged_file))
         end = time.monotonic()
@@ -104,4 +104,6 @@ def sample(
         "timer_reads": workers.laps,
     }
     check = "the scalar double build, and MadGraph's values or Lorentz invariance"
-    return Timings(check, [totals | seconds | results], notes=notes, events=dict(+workers.events))
+    doubt = None if "cross_section_error" in results else NO_ERROR
+    metrics = totals | seconds | results
+    return Timings(check, [metrics], notes=notes, events=dict(+workers.events), doubt=doubt)

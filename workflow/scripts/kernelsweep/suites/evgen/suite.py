@@ -11,6 +11,7 @@ from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.files import digest
 from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.kernels.evgen import layout
+from kernelsweep.kernels.evgen.launcher import FEWEST_POINTS
 from kernelsweep.kernels.evgen.subprocesses import normal_form, subprocesses
 from kernelsweep.kernels.me.codegen.options import CodeOptions
 from kernelsweep.kernels.me.physics import standard_model
@@ -25,7 +26,6 @@ from kernelsweep.suites.axes import one_of, positive_number, whole_number
 from kernelsweep.suites.base import BaseSuite
 from kernelsweep.suites.settings import BenchmarkSettings, Section, SettingError
 
-FEWEST_POINTS = 100  # per subprocess
 _KERNELS = "kernelsweep.kernels.evgen"
 _Positive = Annotated[float, Field(gt=0, lt=1e6)]
 _cuts: Any = {name: (_Positive, value) for name, value in layout.CUTS.items()}
@@ -49,6 +49,15 @@ def _process(text: str) -> str:
 
 def _names_protons(cell: Any) -> bool:
     return bool({"p", "j"} & set(cell["process"].split()[:2]))
+
+
+def _default_points(cell: Any) -> int:
+    """Enough that a worker computes for longer than it takes to start."""
+    found = subprocesses(cell["process"])
+    coloured = sum(
+        not standard_model.is_lepton(pdg) for pdg in next(iter(found.values()))[0].pdg_ids
+    )
+    return 100_000 * len(found) if coloured > 6 else max(400_000, 250_000 * len(found))
 
 
 def _me_build(process: str, backend: str) -> Build:
@@ -89,10 +98,7 @@ _AXES = {
     "scale": Axis(one_of("fixed", "clustered"), "fixed"),
     "scale_update": Axis(one_of("scalar", "vector"), "scalar"),
     "launcher": Axis(one_of("spawn", "persistent"), "spawn"),
-    "events": Axis(
-        whole_number(FEWEST_POINTS, 10**10),
-        lambda cell: 400_000 if len(str(cell["process"]).split()) < 8 else 50_000,
-    ),
+    "events": Axis(whole_number(FEWEST_POINTS, 10**10), _default_points),
     "seed": Axis(whole_number(0, 2**32), 1),
 }
 _METRICS = [
@@ -100,17 +106,16 @@ _METRICS = [
     Metric("me", "s", phase_of="total", kernel=True),
     Metric("me_setup", "s", better=None, phase_of="total", kernel=True),
     Metric("initialisation", "s", better=None, phase_of="total"),
+    Metric("phase_space", "s", phase_of="total"),
+    Metric(
+        "scales",
+        "s",
+        phase_of="total",
+        scalar_where=(("scale", "clustered"), ("scale_update", "scalar")),
+    ),
     *(
         Metric(stage, "s", phase_of="total")
-        for stage in (
-            "phase_space",
-            "scales",
-            "densities",
-            "reweighting",
-            "grid_update",
-            "unweighting",
-            "launch",
-        )
+        for stage in ("densities", "reweighting", "grid_update", "unweighting", "launch")
     ),
     *(Metric(cause, "s", better=None, phase_of="launch") for cause in layout.LAUNCH_CAUSES),
     Metric("cross_section", "pb", better=None),
