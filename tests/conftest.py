@@ -75,6 +75,14 @@ def built():
     return build
 
 
+@pytest.fixture(scope="module")
+def own_cache():
+    """The library's builds stay out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(KEPT_BUILDS / "cache"))
+        yield
+
+
 @pytest.fixture(scope="session", params=CPU_BACKENDS)
 def cpu_backend(request):
     return request.param

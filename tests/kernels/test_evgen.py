@@ -3,14 +3,15 @@
 import gzip
 import io
 import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 
 from kernelsweep.kernels.evgen import grid_file, layout
-from kernelsweep.kernels.evgen.generator import Generator, Stopwatch
+from kernelsweep.kernels.evgen.generator import BATCH, Generator, Stopwatch
 from kernelsweep.kernels.evgen.grid_file import DEFAULT_GRID, flavour_index, read_grid
 from kernelsweep.kernels.evgen.kernels import Stages, lockstep_scales
 from kernelsweep.kernels.evgen.subprocesses import subprocesses
@@ -46,9 +47,9 @@ def test_unweighted_events_follow_the_weighted_distribution(built):
         for line in file.getvalue().splitlines()
         if line.startswith("6 ")
     ]
-    # From an untrained grid, whose points are spread in quite another way.
+    # From untrained channels, whose points are spread in quite another way.
     fresh, edges = generator(built, "g g > t t~", 0, seed=2), [0, 40, 80, 120, 160, 220, 300, 7000]
-    batches = (fresh.weighted_batch(16384) for _ in range(150))
+    batches = (fresh.weighted_batch(BATCH) for _ in range(300))
     weighted = sum(
         np.histogram(np.hypot(p[:, 2, 1], p[:, 2, 2]), edges, weights=w)[0] for w, p, *_ in batches
     )
@@ -78,6 +79,58 @@ def test_a_cross_section_against_quadrature(built):
         io.StringIO()
     )
     assert abs(found.cross_section - exact) < 4 * found.variance**0.5 < 0.02 * exact
+
+
+@pytest.mark.parametrize(
+    ("process", "sqrt_s"),
+    [("g g > g g g g", 200), ("g u > e+ e- u g g", 300), ("g g > t t~ g", 600)],
+)
+def test_the_channels_fill_phase_space_as_rambo_does(built, process, sqrt_s):
+    """With |M|^2 = 1, after training: every mapping and density enters, and so does the order of like jets."""
+    made = generator(built, process, 300_000, beams="partons", sqrt_s=sqrt_s, scale="fixed")
+    made._matrix_element = lambda momenta, *_: np.ones(len(momenta))
+    found = made.run(None)
+
+    masses, chance = np.array(parse_process(process).masses[2:]), np.random.default_rng(1)
+    n, count = len(masses), 150_000
+    direction = stats.uniform_direction(3).rvs((count, n), chance)
+    energy = chance.gamma(2, size=(count, n, 1))
+    total_e, total_p = energy.sum(1, keepdims=True), (energy * direction).sum(1, keepdims=True)
+    mass = np.sqrt(total_e**2 - (total_p**2).sum(2, keepdims=True))
+    along = (energy * direction * total_p).sum(2, keepdims=True)
+    p = (energy * direction + total_p * (along / (total_e + mass) - energy) / mass) * sqrt_s / mass
+    sizes = np.linalg.norm(p, axis=2)
+    shrink = optimize.newton(
+        lambda x: np.hypot(x[:, None] * sizes, masses).sum(1) - sqrt_s, np.ones(count)
+    )
+    p, sizes = p * shrink[:, None, None], sizes * shrink[:, None]
+    energies = np.hypot(sizes, masses)
+    weights = (
+        shrink ** (2 * n - 3) * (sizes / energies).prod(1) * sqrt_s / (sizes**2 / energies).sum(1)
+    )
+    volume = (np.pi / 2) ** (n - 1) * sqrt_s ** (2 * n - 4) * (2 * np.pi) ** (4 - 3 * n)
+    weights *= (
+        volume / math.factorial(n - 1) / math.factorial(n - 2) * 0.3893793721e9 / (2 * sqrt_s**2)
+    )
+
+    pt, phi = np.hypot(p[..., 0], p[..., 1]), np.arctan2(p[..., 1], p[..., 0])
+    eta, light = np.arcsinh(p[..., 2] / pt), np.flatnonzero(masses == 0)
+    for i in light:
+        least, widest = (10, 2.5) if i < 2 and "e+" in process else (20, 5)
+        weights *= (pt[:, i] > least) & (abs(eta[:, i]) < widest)
+    for i, j in itertools.combinations(light, 2):
+        weights *= np.hypot(eta[:, i] - eta[:, j], np.arccos(np.cos(phi[:, i] - phi[:, j]))) > 0.4
+    if "e+" in process:
+        weights *= 2 * (sizes[:, 0] * sizes[:, 1] - (p[:, 0] * p[:, 1]).sum(1)) > 50**2
+    error = np.hypot(stats.sem(weights), found.variance**0.5)
+    assert abs(found.cross_section - weights.mean()) < 4 * error < 0.05 * weights.mean()
+
+
+def test_seeds_scatter_as_their_errors_say(built):
+    found = [generator(built, "g u > e+ e- u g g", 60_000, seed).run(None) for seed in range(20)]
+    values, variances = np.array([(one.cross_section, one.variance) for one in found]).T
+    assert np.all(variances**0.5 < 0.03 * values)
+    assert 0.001 < stats.chi2.sf(((values - values.mean()) ** 2 / variances).sum(), 19) < 0.999
 
 
 def clustered(jets):

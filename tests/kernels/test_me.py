@@ -24,6 +24,7 @@ from kernelsweep.model.failure import Unavailable, WrongAnswer
 from kernelsweep.suites.me import sample_cuda
 from project import SHARED, needs_shared
 
+pytestmark = pytest.mark.usefixtures("own_cache")
 REFERENCES = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
 # One of each kind runs on every backend; KERNELSWEEP_TEST_ALL=1 runs them all.
 KINDS = ["gg_ttx", "gg_ttxg", "gg_ttxgg", "gg_ggg", "gu_ttxu", "uu_epemuu", "epem_mupmum"]

@@ -18,6 +18,7 @@ from kernelsweep.model.failure import Unavailable, WrongAnswer
 from kernelsweep.suites.sort import sample_cuda
 from kernelsweep.suites.sort.timing import KeyTools, time_sorts
 
+pytestmark = pytest.mark.usefixtures("own_cache")
 GPU_VARIANTS = ["v0", "v1", "v2", "fused", "hybrid"]
 
 
@@ -28,6 +29,26 @@ def any_bits(count, dtype):
         .integers(0, 256, count * np.dtype(dtype).itemsize, np.uint8)
         .view(dtype)
     )
+
+
+def shaped(seed, most, dtype):
+    """A few stretches, each with some structure that a sort may exploit, and a few keys that spoil it."""
+    chance, stretches = np.random.default_rng(seed), []
+    for count in chance.integers(1, most, chance.choice([1, 1, 2, 5])):
+        values = any_bits(int(count ** chance.random()), dtype)
+        if chance.random() < 0.4:  # neighbours, perhaps across zero or an end of the range
+            bits = f"uint{8 * values.itemsize}"
+            start = chance.choice(
+                [*values.view(bits)[:1], *np.array([0, np.iinfo(bits).max // 2], bits)]
+            )
+            values = (np.arange(len(values), dtype=bits) - len(values) // 2 + start).view(dtype)
+        picks = [chance.integers(0, 2**30, count), chance.zipf(1.5, count), np.arange(count)]
+        keys = values[picks[chance.integers(3)] % len(values)]
+        keys = [keys, keys, np.sort(keys), np.sort(keys)[::-1]][chance.integers(4)]
+        spoilt = chance.integers(0, count, int(count * chance.choice([0, 0, 0.001, 0.03, 0.2])))
+        keys[spoilt] = any_bits(len(spoilt), dtype)
+        stretches.append(keys)
+    return np.concatenate(stretches)
 
 
 def assert_sorted(result, keys):
@@ -48,7 +69,7 @@ def generated(built):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("variant", ["plain", "fused", "hybrid"])
+@pytest.mark.parametrize("variant", ["plain", "fused", "adaptive"])
 @given(data=st.data())
 def test_the_library_equals_numpy(variant, dtype, data):
     few = data.draw(arrays(dtype, st.integers(0, 40)))  # with extremes, infinities and NaN
@@ -68,6 +89,23 @@ def test_the_library_equals_numpy(variant, dtype, data):
     assert sorted(map(bytes, result[:, None])) == sorted(map(bytes, keys[:, None]))
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@settings(max_examples=150)
+@given(seed=st.integers(0, 2**32), most=st.sampled_from([400, 3000, 3000, 50_000]))
+def test_the_default_on_keys_with_structure(dtype, seed, most):
+    keys = shaped(seed, most, dtype)
+    keys.flags.writeable = False
+    before = keys.tobytes()
+    assert_sorted(kernelsweep.sort(keys), keys)
+    assert_sorted(kernelsweep.sort(keys[::-1]), keys)
+    assert keys.tobytes() == before
+
+
+def test_the_hybrid_by_itself():
+    keys = shaped(1, 200_000, "float32")
+    assert_sorted(kernelsweep.sort(keys, variant="hybrid", threads=2), keys)
+
+
 def test_the_library_refuses_what_it_cannot_sort():
     assert kernelsweep.sort(np.array([3, 1, 256], ">i4")).tolist() == [1, 3, 256]
     assert kernelsweep.sort([3, 1, 2], variant="numpy").tolist() == [1, 2, 3]
@@ -84,7 +122,7 @@ def test_the_library_refuses_what_it_cannot_sort():
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float64"])
-@pytest.mark.parametrize("variant", ["fused", "hybrid"])
+@pytest.mark.parametrize("variant", ["fused", "adaptive"])
 def test_every_cpu_backend(built, generated, cpu_backend, variant, dtype):
     sort = cpu_sorter(variant, built(f"sort.{variant}", cpu_backend, dtype=dtype), dtype)
     cases = [(generated(2**log2n, dtype, "uniform"), 1) for log2n in range(19)]
@@ -93,6 +131,7 @@ def test_every_cpu_backend(built, generated, cpu_backend, variant, dtype):
         for kind, threads in zip(DISTRIBUTIONS, (2, 1, 3, 4, 2), strict=True)
     ]
     cases += [(np.full(70_000, value, dtype), 2) for value in (0, np.iinfo(np.int32).max)]
+    cases += [(shaped(seed, 60_000, dtype), 1 + seed % 2) for seed in range(30)]
     for keys, threads in [*cases, (generated(2**20, dtype, "uniform"), 17)]:
         result = keys.copy()
         sort(result, Team(threads))

@@ -1,5 +1,6 @@
 """The suite `evgen`, against MadGraph's cross sections and against what its events must obey."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -30,7 +31,8 @@ def campaign(tmp_path_factory):
         "launcher": ["spawn", "persistent"],
     }
     project.configure(
-        sigma=benchmark("evgen", process=list(MADGRAPH)),
+        sigma=benchmark("evgen", process=list(MADGRAPH), events=200_000, launcher="persistent"),
+        few=benchmark("evgen", process="g g > t t~ g", events=300),
         same=benchmark(
             "evgen", "backend", process="p p > t t~ j", scale="clustered", events=20_000, **variants
         )
@@ -47,11 +49,27 @@ def value(project, metric, **wanted):
 @pytest.mark.parametrize("process", MADGRAPH)
 def test_cross_sections(campaign, process):
     ((found,), (error,)) = (
-        value(campaign, name, process=process) for name in ("cross_section", "cross_section_error")
+        value(campaign, name, benchmark="sigma", process=process)
+        for name in ("cross_section", "cross_section_error")
     )
     expected, their_error = MADGRAPH[process]
     assert error < 0.01 * found
     assert abs(found - expected) < 3 * np.hypot(error, their_error) + 0.01 * expected
+
+
+def test_an_error_that_rests_on_few_points_is_withheld(campaign):
+    assert value(campaign, "cross_section", benchmark="few")
+    assert not value(campaign, "cross_section_error", benchmark="few")
+    assert campaign.output.count("so it has no error") == 1
+
+
+def test_the_findings_say_whether_to_vectorise_the_scales(campaign):
+    rows = {row["phase"]: row for row in campaign.table("phases", benchmark="same", backend="none")}
+    (said,) = re.findall(
+        r"scales takes ([\d.]+)% of the kernel's time. Vectorising it", campaign.output
+    )
+    share = 100 * float(rows["scales"]["seconds"]) / float(rows["(kernel)"]["seconds"])
+    assert float(said) == pytest.approx(share, rel=0.1, abs=0.5)
 
 
 def test_one_seed_gives_one_cross_section_however_it_is_run(campaign):
