@@ -1,3 +1,5 @@
+import itertools
+import os
 import shutil
 
 import numpy as np
@@ -9,6 +11,7 @@ from hypothesis.extra.numpy import arrays
 import kernelsweep
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.load_cuda import Device
+from kernelsweep.backends.targets import CPU_BACKENDS
 from kernelsweep.backends.team import Team
 from kernelsweep.kernels.sort import tiles
 from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES
@@ -20,6 +23,20 @@ from kernelsweep.suites.sort.timing import KeyTools, time_sorts
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 GPU_VARIANTS = ["v0", "v1", "v2", "fused", "hybrid"]
+# `adaptive` is slow to build, and the library's tests cover `native`. KERNELSWEEP_TEST_ALL=1 builds them all.
+SOME = [
+    ("none", "float64"),
+    ("sse4", "int32"),
+    ("avx2", "int32"),
+    ("avx2", "float64"),
+    ("512y", "int32"),
+]
+CPU_BUILDS = [
+    (variant, *build)
+    for variant in ("fused", "adaptive")
+    for build in itertools.product(CPU_BACKENDS, ("int32", "float64"))
+    if variant == "fused" or build in SOME or os.environ.get("KERNELSWEEP_TEST_ALL")
+]
 
 
 def any_bits(count, dtype):
@@ -121,10 +138,9 @@ def test_the_library_refuses_what_it_cannot_sort():
         kernelsweep.sort([[1]])
 
 
-@pytest.mark.parametrize("dtype", ["int32", "float64"])
-@pytest.mark.parametrize("variant", ["fused", "adaptive"])
-def test_every_cpu_backend(built, generated, cpu_backend, variant, dtype):
-    sort = cpu_sorter(variant, built(f"sort.{variant}", cpu_backend, dtype=dtype), dtype)
+@pytest.mark.parametrize(("variant", "backend", "dtype"), CPU_BUILDS)
+def test_every_cpu_backend(built, generated, variant, backend, dtype):
+    sort = cpu_sorter(variant, built(f"sort.{variant}", backend, dtype=dtype), dtype)
     cases = [(generated(2**log2n, dtype, "uniform"), 1) for log2n in range(19)]
     cases += [
         (generated(140_001, dtype, kind), threads)

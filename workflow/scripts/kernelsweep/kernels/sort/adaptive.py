@@ -6,13 +6,14 @@ pass. What remains is looked at again. In the end, the steps are undone in rever
 
 from typing import Any
 
-from numba import int64, uint64
+from numba import int64, uint64, void
 
 from kernelsweep.backends.compile_cpu import compile_object
 from kernelsweep.backends.compile_numba import (
     allocate,
     array_at,
     copy_bytes,
+    external,
     free,
     helper,
     numba_ir,
@@ -154,8 +155,10 @@ def build(target: Target, dtype: str) -> Artefact:
     quick = hybrid.Quicksort(target, key)
     whole, once = _sorter(key, quick), quick.split
 
-    def sort(start: int, count: int, seed: int, work: int) -> None:
-        whole(start, start, count, seed, work)
+    linked = external("sort_into", void(*[int64] * 4))  # or numba would compile it all twice
+
+    def sort(start: int, count: int, _seed: int, work: int) -> None:
+        linked(start, start, count, work)
 
     def split(start: int, count: int, seed: int, work: int) -> None:
         once(start, count, seed, work)

@@ -22,7 +22,7 @@ from kernelsweep.model.sample import Timings
 
 TOLERANCE = 1e-6  # boosted to the laboratory, events lose digits in their invariants
 PROTON = 2212
-NO_ERROR = "the cross section rests on a few points of large weight, so it has no error and may be far off; raise `events`"
+NO_ERROR = "the cross section rests on a few heavy points, so it has no error and may be far off; raise `events`"
 
 
 def _check(process: str, physics: Physics, integral: Integral, builds: Mapping[str, Path]) -> None:
