@@ -5,7 +5,7 @@ benchmarks:
     suite: sort
     matrix:                   # every combination is a cell; a single value is a one-value axis
       backend: native         # none, sse4, avx2, 512y, 512z, native or cuda
-      variant: [numpy, fused, hybrid]
+      variant: [numpy, fused, adaptive]
       log2n: [16, 18, 20]     # 2^16 keys, and so on
     compare: variant          # cells that differ only here form a group; the first is the baseline
     budget: 25                # seconds per group at most; a group stops early once it is decided

@@ -19,6 +19,7 @@ from kernelsweep.kernels.me.physics.process import Process
 from kernelsweep.kernels.me.physics.recursion import Current, Currents, members
 
 MAX_SUMMANDS = 16
+FEW_FLOWS = 6  # a colour sum of so few costs less than its call, so a tile's share one
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +64,10 @@ class CallGraph:
         self._wave = functools.cache(self._wave_of)
         self._closed = functools.cache(self._closed_of)
         self._tile = self._best_tile(tiled_legs)
-        # Per helicity, the colour sums of its real and its imaginary parts.
+        # For each choice of the other legs' helicities, the colour sums of the tile's real and imaginary parts.
         others = _subsets((1 << len(process.pdg_ids)) - 1 & ~self._tile)
-        self.squares = [self._squares(rest, own) for rest in others for own in _subsets(self._tile)]
-        self.result = self._total([square for pair in self.squares for square in pair])
+        self.squares = [self._squares(rest) for rest in others]
+        self.result = self._total([square for own in self.squares for square in own])
 
     def _best_tile(self, count: int) -> int:
         """The legs that save most loads. Half of a massless fermion's helicities vanish, so not those."""
@@ -177,24 +178,26 @@ class CallGraph:
         routine = self._routines.closing(tuple(code for code, _ in terms), len(tile))
         return CallResult(routine, tuple((wave, 0) for _, own in terms for wave in own))
 
-    def _squares(self, helicities: int, in_tile: int) -> list[CallResult]:
-        squares, first = [], 2 * _subsets(self._tile).index(in_tile)
-        for part in (first, first + 1):
+    def _squares(self, helicities: int) -> list[CallResult]:
+        squares, parts = [], range(2 << self._tile.bit_count())
+        is_small = self._tile and len(self._amplitudes) <= FEW_FLOWS
+        for together in [parts] if is_small else [[part] for part in parts]:
             operands: dict[Operand, int] = {}
-            flows = []
-            for factor, current in self._amplitudes.values():
-                amplitude = self._closed(current, helicities)
-                if amplitude and amplitude.shape[part]:
-                    operand = (amplitude, sum(amplitude.shape[:part]))
-                    flows.append((factor, operands.setdefault(operand, len(operands))))
-                else:
-                    flows.append((Fraction(0), 0))
-            if operands:
-                squares.append(
-                    CallResult(
-                        self._routines.colour(self._colour_sum, tuple(flows)), tuple(operands)
-                    )
-                )
+            sums = []
+            for part in together:
+                flows = []
+                for factor, current in self._amplitudes.values():
+                    amplitude = self._closed(current, helicities)
+                    if amplitude and amplitude.shape[part]:
+                        first = sum(amplitude.shape[: together[0]])
+                        operand = operands.setdefault((amplitude, first), len(operands))
+                        flows.append((factor, operand, sum(amplitude.shape[:part]) - first))
+                    else:
+                        flows.append((Fraction(0), 0, 0))
+                sums += [tuple(flows)] * any(factor for factor, *_ in flows)
+            if sums:
+                routine = self._routines.colour(self._colour_sum, tuple(sums))
+                squares.append(CallResult(routine, tuple(operands)))
         return squares
 
     def _total(self, values: list[CallResult]) -> CallResult:

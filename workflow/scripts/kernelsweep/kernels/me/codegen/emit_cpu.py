@@ -29,6 +29,7 @@ from kernelsweep.model.machine import Target
 
 HELICITIES_PER_BATCH = 32
 TILED_LEGS = 2  # four complex amplitudes take half of the registers
+FIRST_CACHE_BYTES = 32 * 1024
 MOST_INLINED_FLOPS = 400_000  # about a minute to compile
 FLOPS_PER_FUNCTION = 1000  # of inlined code: LLVM's time grows faster than a function's length
 
@@ -195,8 +196,10 @@ def build(target: Target, **axes: Any) -> Artefact:
     options = CodeOptions(**axes)
     process = parse_process(options.process)
     program = generate(options, HELICITIES_PER_BATCH, TILED_LEGS)
-    require_inlinable(program, options, MOST_INLINED_FLOPS)
     lanes, particles = target.lanes(options.stored_bits), len(process.pdg_ids)
+    if FIRST_CACHE_BYTES < program.slots * lanes * options.stored_bits // 8 < 2 * FIRST_CACHE_BYTES:
+        program = generate(options, 2**TILED_LEGS, TILED_LEGS)  # which about halves the workspace
+    require_inlinable(program, options, MOST_INLINED_FLOPS)
     module = ir.Module()
     _Emitter(module, program, options, lanes, particles).define_matrix_element()
     define_per_event(module, rambo(process.masses), 4 * particles - 8, target.lanes(64))

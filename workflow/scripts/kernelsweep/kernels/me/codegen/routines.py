@@ -151,13 +151,17 @@ class Routines:
         wave = feynman.neutral_boson(waves[0], waves[1], waves[2][0], waves[3][0], *couplings)
         return reordered(trace.routine("boson", as_real(wave)), self._order)
 
-    def colour(self, form: ColourSum, flows: tuple[tuple[Fraction, int], ...]) -> Routine:
-        """`flows` gives each flow's amplitude as a factor and an operand."""
-        trace = Trace()
-        operands = [trace.operand(SCALAR)[0] for _ in range(1 + max(index for _, index in flows))]
-        return trace.routine(
-            "colour", [form([operands[index] * float(factor) for factor, index in flows])]
+    def colour(
+        self, form: ColourSum, sums: tuple[tuple[tuple[Fraction, int, int], ...], ...]
+    ) -> Routine:
+        """Each sum gives each flow's amplitude as a factor, an operand and its component."""
+        trace, places = Trace(), [place for flows in sums for _, *place in flows]
+        count, width = (1 + max(column) for column in zip(*places, strict=True))
+        operands = [trace.operand(SCALAR * width) for _ in range(count)]
+        squares = (
+            form([operands[i][at] * float(factor) for factor, i, at in flows]) for flows in sums
         )
+        return trace.routine("colour", [functools.reduce(lambda a, b: (a + b).held(), squares)])
 
     def sum(self, count: int) -> Routine:
         trace = Trace()

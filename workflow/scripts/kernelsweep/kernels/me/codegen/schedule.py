@@ -130,11 +130,12 @@ def generate(
         options.massive_b,
         tiled_legs,
     )
-    squares = [pair for pair in graph.squares if pair]
+    squares = [own for own in graph.squares if own]
+    tiles_per_batch = max(1, helicities_per_batch >> tiled_legs)
     done = {graph.input}
     levels = []
-    for first in range(0, len(squares), helicities_per_batch):
-        levels += _levels(itertools.chain(*squares[first : first + helicities_per_batch]), done)
+    for first in range(0, len(squares), tiles_per_batch):
+        levels += _levels(itertools.chain(*squares[first : first + tiles_per_batch]), done)
     levels += _levels([graph.result], done)
 
     last_use = {
