@@ -37,7 +37,7 @@ benchmarks:
   cpu-sort-ladder:
     suite: sort
     matrix:
-      variant: [numpy, plain, fused, hybrid]
+      variant: [numpy, plain, fused, hybrid, adaptive]
       log2n: [16, 20, 24, 28]
     exclude: {variant: plain, log2n: 28}
     compare: variant

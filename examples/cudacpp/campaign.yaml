@@ -21,6 +21,7 @@ benchmarks:
     compare: code
     threads: 1
     budget: 120
+    rounds: 15
     run: |
       case {code} in
         cudacpp) cd "$CUDACPP"/{theirs} && ./check_cpp.exe -p {blocks} 32 2 ;;

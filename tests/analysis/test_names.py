@@ -120,6 +120,13 @@ def test_single_benchmarks_are_compared_whatever_they_call_themselves(direct):
     assert verdicts(direct) == {(None, "real_time"): "faster"}
 
 
+def test_one_that_names_itself_is_compared_with_one_that_does_not(direct):
+    rate = "EvtsPerSec[MECalcOnly] (3a) = ( {} ) sec^-1\n"
+    old = "NumBlocksPerGrid = 64\n" + rate.format("1.000001e+05")
+    run(direct, old, rate.format("2.000001e+05"), {"throughput": {"reader": "mg-check"}})
+    assert verdicts(direct) == {(None, "throughput"): "faster"}
+
+
 def test_the_matrix_may_have_an_axis_called_name(direct):
     both = "a took 1.000 ms\nb took 2.000 ms\n"
     run(direct, both, both, {"t": NAMED}, axis="name")

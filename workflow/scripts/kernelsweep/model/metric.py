@@ -19,7 +19,8 @@ class Metric:
     scalar_where: tuple[tuple[str, str], ...] = ()
     # Set as a sample is read:
     watched: bool = False  # the headline, or named by the user and no phase: `fail_on` applies
-    per_name: bool = False  # each benchmark within one run has its own value
+    # Each benchmark within one run has its own value. It is the same metric where a run names none.
+    per_name: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
