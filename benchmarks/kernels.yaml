@@ -7,19 +7,19 @@ benchmarks:
       distribution: [uniform, sorted, reversed, few-distinct, skewed]
       n: [1000, 70001, 3000001]
     compare: variant
-    budget: 4
+    budget: 10
 
   sort-dtypes:
     suite: sort
     matrix: {variant: [numpy, adaptive], dtype: [int32, uint32, float32, int64, uint64, float64], n: 500001}
     compare: variant
-    budget: 4
+    budget: 10
 
   sort-backends:
     suite: sort
     matrix: {variant: [numpy, adaptive], backend: [none, sse4, avx2, 512y], dtype: [int32, float64], n: 500001}
     compare: variant
-    budget: 4
+    budget: 10
 
   sort-variants:
     suite: sort

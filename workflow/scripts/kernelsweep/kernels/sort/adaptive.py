@@ -6,19 +6,15 @@ pass. What remains is looked at again. In the end, the steps are undone in rever
 
 from typing import Any
 
-from numba import int64, uint64, void
+from numba import int64, uint64
 
-from kernelsweep.backends.compile_cpu import compile_object
 from kernelsweep.backends.compile_numba import (
     allocate,
     array_at,
     copy_bytes,
-    external,
     free,
     helper,
-    numba_ir,
 )
-from kernelsweep.backends.python_call import array_function
 from kernelsweep.kernels.sort import hybrid
 from kernelsweep.kernels.sort.counting import Counting
 from kernelsweep.kernels.sort.keytypes import KeyType
@@ -153,27 +149,5 @@ def _sorter(key: KeyType, quick: hybrid.Quicksort) -> Any:
 def build(target: Target, dtype: str) -> Artefact:
     key = KeyType(dtype)
     quick = hybrid.Quicksort(target, key)
-    whole, once = _sorter(key, quick), quick.split
-
-    linked = external("sort_into", void(*[int64] * 4))  # or numba would compile it all twice
-
-    def sort(start: int, count: int, _seed: int, work: int) -> None:
-        linked(start, start, count, work)
-
-    def split(start: int, count: int, seed: int, work: int) -> None:
-        once(start, count, seed, work)
-
-    def sort_into(source: int, out: int, count: int, work: int) -> None:
-        whole(source, out, count, source ^ work, work)  # addresses are random enough for a seed
-
-    drivers = [numba_ir(f, int64, int64, int64, int64) for f in (sort, split, sort_into)]
-    steps = str(Scans(quick.vectors, target.has_avx512).module)
-    sources = [
-        *drivers,
-        quick.block_steps,
-        steps,
-        array_function("sort_arrays", "sort_into", WORK_BYTES),
-    ]
-    entries = ["sort", "split", "sort_arrays"]
-    artefact = compile_object(sources, entries, target, vectorise=bool(target.vector_bits))
-    return artefact.with_facts(work_bytes=WORK_BYTES)
+    scans = Scans(quick.vectors, target.has_avx512)
+    return hybrid.compile_sort(target, quick, _sorter(key, quick), scans, WORK_BYTES)

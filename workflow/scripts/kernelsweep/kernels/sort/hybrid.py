@@ -11,6 +11,7 @@ from numba import int64
 
 from kernelsweep.backends.compile_cpu import compile_object
 from kernelsweep.backends.compile_numba import array_at, copy_bytes, external, helper, numba_ir
+from kernelsweep.backends.python_call import array_function
 from kernelsweep.kernels.sort.keytypes import KeyType
 from kernelsweep.kernels.sort.leaves import BlockSteps, leaf_sorter
 from kernelsweep.kernels.sort.partition import VECTORS_PER_BLOCK, Partition
@@ -160,22 +161,40 @@ class Quicksort:
         return sort
 
 
-def build(target: Target, dtype: str) -> Artefact:
-    quick = Quicksort(target, KeyType(dtype))
-    whole, once = quick.sorter(), quick.split
+def compile_sort(
+    target: Target, quick: Quicksort, whole: Any, steps: Partition, work_bytes: int
+) -> Artefact:
+    """whole(source, out, count, seed, work) becomes a Python function of two arrays. `split` is for threads."""
+    once = quick.split
 
-    def sort(start: int, count: int, seed: int, work: int) -> None:
-        whole(start, count, seed, work)
+    def sort_into(source: int, out: int, count: int, work: int) -> None:
+        whole(source, out, count, source ^ work, work)  # addresses are random enough for a seed
 
     def split(start: int, count: int, seed: int, work: int) -> None:
         once(start, count, seed, work)
 
-    drivers = [numba_ir(function, int64, int64, int64, int64) for function in (sort, split)]
-    steps = str(Partition(quick.vectors, target.has_avx512).module)
+    sources = [numba_ir(function, *[int64] * 4) for function in (sort_into, split)]
+    sources += [
+        quick.block_steps,
+        str(steps.module),
+        array_function("sort_arrays", "sort_into", work_bytes),
+    ]
     artefact = compile_object(
-        [*drivers, quick.block_steps, steps],
-        ["sort", "split"],
-        target,
-        vectorise=bool(target.vector_bits),
+        sources, ["sort_arrays", "split"], target, vectorise=bool(target.vector_bits)
     )
-    return artefact.with_facts(work_bytes=WORK_BYTES)
+    return artefact.with_facts(work_bytes=work_bytes)
+
+
+def build(target: Target, dtype: str) -> Artefact:
+    key = KeyType(dtype)
+    quick, size = Quicksort(target, key), key.bytes
+    quicksort = quick.sorter()
+
+    @helper
+    def sort(source: int, out: int, count: int, seed: int, work: int) -> None:
+        copy_bytes(out, source, count * size * (out != source))
+        quicksort(out, count, seed, work)
+
+    return compile_sort(
+        target, quick, sort, Partition(quick.vectors, target.has_avx512), WORK_BYTES
+    )

@@ -111,32 +111,31 @@ class HybridSorter:
     def __init__(self, folder: Path) -> None:
         library = NativeLibrary(folder)
         self._sort, self._split = (
-            library.function(name, *[c_int64] * 4) for name in ("sort", "split")
+            library.builtin("sort_arrays"),
+            library.function("split", *[c_int64] * 4),
         )
         self._work_words = library.facts["work_bytes"] // 8
         self._seed = secrets.randbits(62)  # so that no input can be made to defeat the pivots
         self._own = threading.local()
 
-    def _call(self, function: Any, keys: Keys) -> Keys:
+    def _divide(self, keys: Keys) -> Keys:
         if not hasattr(self._own, "work"):
             self._own.work = aligned_empty(self._work_words, np.int64)
-            self._own.address = self._own.work.ctypes.data
-        function(keys.ctypes.data, len(keys), self._seed + len(keys), self._own.address)
-        return self._own.work
+        self._split(keys.ctypes.data, len(keys), self._seed + len(keys), self._own.work.ctypes.data)
+        return self._own.work[:2]
 
     def __call__(self, keys: Keys, team: Team) -> None:
-        threads = _threads_for(keys, team)
-        if threads == 1:
-            self._call(self._sort, keys)
+        if team.threads == 1 or (threads := _threads_for(keys, team)) == 1:
+            self._sort(keys, keys)
             return
         largest = max(FEWEST_KEYS_PER_THREAD, len(keys) // (12 * threads))
 
         def work(part: Keys, offer: Callable[[Keys], None]) -> None:
             while len(part) > largest:
-                lows, first_high = self._call(self._split, part)[:2]
+                lows, first_high = self._divide(part)
                 offer(part[first_high:])
                 part = part[:lows]
-            self._call(self._sort, part)
+            self._sort(part, part)
 
         share_out(team, threads, keys, work)
 
