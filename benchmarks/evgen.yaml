@@ -1,4 +1,4 @@
-# Where the event generator's time goes.
+# Where the event generator's time goes, and whether its errors hold.
 benchmarks:
   scale-update:
     suite: evgen
@@ -7,18 +7,22 @@ benchmarks:
       beams: protons
       scale: clustered
       backend: avx2
+      events: 50000
       scale_update: [scalar, vector]
     compare: scale_update
     headline: scales
-    budget: 150
+    budget: 40
 
-  launcher:
+  three-jets:
     suite: evgen
-    matrix: {process: p p > e+ e- j j j, scale: clustered, backend: avx2, launcher: [spawn, persistent]}
+    matrix: {process: p p > e+ e- j j j, backend: avx2, launcher: [spawn, persistent], seed: [1, 2, 3]}
     compare: launcher
-    budget: 90
+    budget: 0
 
-  four-jets:
+  seeds:
     suite: evgen
-    matrix: {process: p p > e+ e- j j j j, scale: clustered, backend: avx2, events: 200000}
+    matrix:
+      process: g u > e+ e- u g g g
+      backend: avx2
+      seed: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
     budget: 0

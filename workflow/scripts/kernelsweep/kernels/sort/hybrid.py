@@ -22,13 +22,16 @@ from kernelsweep.model.machine import Target
 LEAF_VECTORS = 256
 PIVOT_SAMPLE = 64
 WORK_BYTES = 33 * 1024  # a leaf and a stack
+UNCACHED_BYTES, AHEAD_BYTES = 2**19, 4096  # the hardware does not follow two ends that take turns
 STACK_DEPTH = 64  # the larger part waits, so the stack grows only when the size has halved
 
 split_key, split_vector, split_block = (
     external(name, int64(int64, int64, int64, int64))
     for name in ("split_key", "split_vector", "split_block")
 )
-encoded_key = external("encoded_key", int64(int64))
+encoded_key, prefetch_block = (
+    external(name, int64(int64)) for name in ("encoded_key", "prefetch_block")
+)
 
 
 @helper
@@ -61,6 +64,8 @@ class Quicksort:
                     source, unread = unread, unread + block
                 else:
                     source = unread_end = unread_end - block
+                if unread_end - unread > UNCACHED_BYTES:
+                    prefetch_block(source + (AHEAD_BYTES if source < unread else -AHEAD_BYTES))
                 lows = split_block(source, left, right, pivot)
                 left, right = left + lows, right - block + lows
             # Single keys first, so that the last vector fills the gap exactly.

@@ -27,6 +27,11 @@ class Partition(Steps):
         self._define_split("split_vector", vectors, 1)
         self._define_split("split_block", vectors, VECTORS_PER_BLOCK)
 
+        function, b = self._define("prefetch_block", 1)
+        for offset in range(0, VECTORS_PER_BLOCK * vectors.lanes * vectors.key.bytes, 64):
+            line = b.inttoptr(b.add(function.args[0], I64(offset)), POINTER)
+            self._intrinsic(b, "llvm.prefetch.p0", ir.VoidType(), line, I32(0), I32(3), I32(1))
+        b.ret(I64(0))
         function, b = self._define("encoded_key", 1)
         key = b.load(b.inttoptr(function.args[0], POINTER), typ=vectors.scalar)
         b.ret(b.sext(vectors.encoded(b, key), I64))
