@@ -51,7 +51,7 @@ def test_the_suite_in_a_campaign(direct):
         same=benchmark(
             "me", "parameters", process="s s~ > c c~", parameters=["runtime", "compiled"]
         ),
-        large=benchmark("me", process="g g > g g g g", inline="yes"),
+        large=benchmark("me", process="g g > t t~ g g g", inline="yes"),
     )
     outcome = direct.run()
     assert [cell["status"] for cell in direct.table("cells")] == ["ok"] * 5 + ["skipped"]
@@ -79,8 +79,8 @@ SORTS = benchmark("sort", "variant", variant=["numpy", "fused"], log2n=10)
 @pytest.mark.parametrize(
     ("module", "old", "new", "reason"),
     [
-        ("sort/passes.py", '"<", a, b', '">", a, b', "wrong answer: the keys are not in order"),
-        ("sort/passes.py", "select(less, b, a)", "select(less, a, b)", "wrong answer"),
+        ("sort/vectors.py", '"<", x, y', '">", x, y', "wrong answer: the keys are not in order"),
+        ("sort/vectors.py", "select(less, y, x)", "select(less, x, y)", "wrong answer"),
         ("sort/fused.py", "transpose(scratch, keys,", "transpose(scratch, 64,", "signal 11"),
         ("sort/fused.py", "BLOCK_BYTES = ", "BLOCK_BYTES = oops + ", "build failed.*NameError"),
     ],
