@@ -51,7 +51,7 @@ benchmarks:
       beams: protons
       scale: clustered
       backend: [none, native]
-      events: 40000
+      events: 100000
     compare: backend
     budget: 30
 

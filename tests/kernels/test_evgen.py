@@ -133,6 +133,16 @@ def test_seeds_scatter_as_their_errors_say(built):
     assert 0.001 < stats.chi2.sf(((values - values.mean()) ** 2 / variances).sum(), 19) < 0.999
 
 
+def test_drell_yan_with_four_jets_against_madevent(built):
+    """MadGraph5_aMC@NLO 3.5.7 gives 0.734 +- 0.003 pb with these cuts and this coupling."""
+    shape = {"beams": "partons", "sqrt_s": 1500, "scale": "fixed"}
+    found = generator(built, "g u > e+ e- u g g g", 400_000, **shape).run(None)
+    assert found.variance**0.5 < 0.03 * found.cross_section
+    assert (
+        abs(found.cross_section - 0.734) < 3 * np.hypot(found.variance**0.5, 0.003) + 0.01 * 0.734
+    )
+
+
 def clustered(jets):
     """kT clustering written plainly, for comparison."""
     jets, scales = list(jets), []
