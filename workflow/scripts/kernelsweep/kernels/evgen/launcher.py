@@ -13,9 +13,9 @@ import numpy as np
 
 from kernelsweep.files import atomic
 from kernelsweep.kernels.evgen import lhe, worker
+from kernelsweep.kernels.evgen.layout import FEWEST_POINTS
 from kernelsweep.kernels.evgen.task import Answer, Integral, Task, as_line
 
-FEWEST_POINTS = 100  # per subprocess
 SURVEY_SHARE = 0.1  # of the points
 EVEN_SHARE = 0.1  # of the others, in case the survey has missed much of a subprocess
 # Of points of equal weight that would give the same error. With fewer, the estimate of that error is often far too low.

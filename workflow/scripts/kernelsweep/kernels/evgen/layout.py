@@ -33,9 +33,9 @@ PT_BINS, MINUS_BINS, PLUS_BINS, RECOILS = range(0, OPTIONS, BINS)
 # Its second: a bin of rapidity, that momentum conservation fixes it, or the earlier body that it is near.
 RAPIDITY_BINS, FIXED, NEAR = 0, RECOILS, RECOILS + 1
 
-MORE_NUMBERS = (
-    4  # random ones, after three for each body: the pair's mass and decay, and the channel
-)
+# Random numbers, after three for each body: the pair's mass and decay, and the channel.
+MORE_NUMBERS = 4
+FEWEST_POINTS = 100  # per subprocess
 
 FLAVOURS = 11  # of a density: the PDG numbers -5 to 5, with the gluon at 0
 

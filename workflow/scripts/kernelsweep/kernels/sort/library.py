@@ -9,12 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kernelsweep.backends.in_process import available, built, choice
-from kernelsweep.backends.load_cpu import NativeLibrary
 from kernelsweep.backends.load_cuda import Device
 from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.backends.team import Team
 from kernelsweep.kernels.sort.keytypes import DTYPES
-from kernelsweep.kernels.sort.sorters_cpu import Keys, NetworkSorter, Sorter, cpu_sorter
+from kernelsweep.kernels.sort.sorters_cpu import (
+    HybridSorter,
+    Keys,
+    NetworkSorter,
+    Sorter,
+    cpu_sorter,
+)
 from kernelsweep.kernels.sort.sorters_cuda import cuda_sorter
 from kernelsweep.kernels.sort.variants import DEFAULT_BLOCK, VARIANTS, builder_of
 
@@ -63,9 +68,8 @@ def _sort_any(keys: ArrayLike, variant: str | None, backend: str, threads: int) 
     variant = variant or ("fused" if str(backend).lower() == "cuda" else "adaptive")
     sorter = _sorter(variant, backend, given.dtype)
     result = given.astype(given.dtype.newbyteorder("="), order="C")
-    if variant == "adaptive" and result.dtype not in _direct[backend]:
-        folder = built(builder_of(variant, backend), backend.lower(), dtype=result.dtype.name)
-        _direct[backend][result.dtype] = NativeLibrary(folder).builtin("sort_arrays")
+    if variant == "adaptive" and isinstance(sorter, HybridSorter):
+        _direct[backend][result.dtype] = sorter.sort_into
     if len(result) > 1:
         sorter(result, _team(threads))
     if isinstance(sorter, NetworkSorter) and result.nbytes > MOST_BYTES_KEPT:

@@ -82,9 +82,7 @@ class Partition(Steps):
         if not isinstance(keys.type, ir.VectorType):
             return keys
         if not self._has_compress:
-            return self._permuted(
-                b, keys, b.zext(b.bitcast(chosen, ir.IntType(keys.type.count)), I64)
-            )
+            return self._permuted(b, keys, self._mask(b, chosen))
         name, rest = (
             f"llvm.experimental.vector.compress.v{keys.type.count}i{self._vectors.key.bits}",
             keys,

@@ -110,7 +110,7 @@ class NetworkSorter:
 class HybridSorter:
     def __init__(self, folder: Path) -> None:
         library = NativeLibrary(folder)
-        self._sort, self._split = (
+        self.sort_into, self._split = (
             library.builtin("sort_arrays"),
             library.function("split", *[c_int64] * 4),
         )
@@ -126,7 +126,7 @@ class HybridSorter:
 
     def __call__(self, keys: Keys, team: Team) -> None:
         if team.threads == 1 or (threads := _threads_for(keys, team)) == 1:
-            self._sort(keys, keys)
+            self.sort_into(keys, keys)
             return
         largest = max(FEWEST_KEYS_PER_THREAD, len(keys) // (12 * threads))
 
@@ -135,7 +135,7 @@ class HybridSorter:
                 lows, first_high = self._divide(part)
                 offer(part[first_high:])
                 part = part[:lows]
-            self._sort(part, part)
+            self.sort_into(part, part)
 
         share_out(team, threads, keys, work)
 

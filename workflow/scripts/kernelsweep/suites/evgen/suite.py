@@ -11,7 +11,7 @@ from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.files import digest
 from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.kernels.evgen import layout
-from kernelsweep.kernels.evgen.launcher import FEWEST_POINTS
+from kernelsweep.kernels.evgen.layout import FEWEST_POINTS
 from kernelsweep.kernels.evgen.subprocesses import normal_form, subprocesses
 from kernelsweep.kernels.me.codegen.options import CodeOptions
 from kernelsweep.kernels.me.physics import standard_model
