@@ -50,10 +50,15 @@ benchmarks:
       process: g g > t t~ g g
       beams: protons
       scale: clustered
-      backend: [none, native]
+      backend: [none, native, cuda]
       events: 100000
     compare: backend
     budget: 30
+
+  gpu-launch:
+    suite: overhead
+    matrix: {workload: gpu-launch}
+    budget: 5
 
   parallel-regions:
     suite: overhead

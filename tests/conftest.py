@@ -11,18 +11,22 @@ import pytest
 from hypothesis import settings
 
 from direct import KEPT_BUILDS, Direct
+from kernelsweep.backends import in_process, transfer
 from kernelsweep.backends.artefact import is_intact, save_build
 from kernelsweep.backends.hardware import probe_hardware
 from kernelsweep.backends.probe import probe
 from kernelsweep.backends.targets import CPU_BACKENDS, target_for
 from kernelsweep.files import digest, locked
+from kernelsweep.kernels.me import library as me_library
+from kernelsweep.kernels.sort import library as sort_library
 from kernelsweep.model.failure import Unavailable
-from kernelsweep.model.machine import Target
+from kernelsweep.model.machine import Gpu, Target
 from kernelsweep.plan.code import Code
 from project import EMULATOR, NO_SHARED, REPOSITORY, SHARED, Installed, Project, needs
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+EMULATED = Target("cuda", "sm_86", shared_bytes=99 * 1024)  # as emulator/libcuda.c answers
 
 
 @pytest.fixture
@@ -47,7 +51,6 @@ def built():
     It is kept for other workers and later runs, under a key of all that it is made from.
     """
     code, machine = Code(), probe()
-    emulator = [(EMULATOR / name).read_text() for name in ("cuda.h", "cupy.py")]
     versions = (
         machine.versions,
         [d.version for d in importlib.metadata.distributions() if "nvrtc" in d.name],
@@ -56,14 +59,14 @@ def built():
     @functools.cache
     def build(builder, target, **options):
         if target == "cuda":
-            target = Target("cuda", "sm_80")
+            target = EMULATED
         elif isinstance(target, str):
             try:
                 target = target_for(target, machine.hardware)
             except Unavailable as reason:
                 pytest.skip(str(reason))
         module = f"kernelsweep.kernels.{builder}"
-        key = digest(module, code.key(module), target, options, versions, emulator)
+        key = digest(module, code.key(module), target, options, versions)
         with locked((folder := KEPT_BUILDS / key).with_suffix(".lock")):
             if not is_intact(folder):
                 artefact = importlib.import_module(module).build(target, **options)
@@ -88,6 +91,13 @@ def cpu_backend(request):
     return request.param
 
 
+def forget_the_gpu():
+    for cached in (in_process._hardware, in_process.available, in_process.built):
+        cached.cache_clear()
+    for cached in (me_library._gpu_kernel, sort_library._gpu_sorter, transfer._streams):
+        cached.cache_clear()
+
+
 @pytest.fixture(scope="module")
 def gpu():
     """The real GPU with KERNELSWEEP_TEST_GPU=1, else the emulation. Gives the target to build for."""
@@ -99,7 +109,11 @@ def gpu():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "cupy", importlib.util.module_from_spec(spec))
         spec.loader.exec_module(sys.modules["cupy"])
+        device = Gpu("Emulated GPU", EMULATED.processor, 2**30, "0", "0", EMULATED.shared_bytes)
+        patch.setattr("kernelsweep.backends.hardware._gpu", lambda _ordinal: device)
+        forget_the_gpu()
         yield "cuda"
+        forget_the_gpu()
 
 
 def pytest_sessionstart(session):

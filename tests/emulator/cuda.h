@@ -17,12 +17,14 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 #define __shared__ static
 #define DYNAMIC_SHARED(type, name) type* name = static_cast<type*>(emulator::dynamic_shared)
 
 using std::copysign, std::max, std::min, std::sqrt;
 
+struct alignas(16) uint4 { unsigned x, y, z, w; };
 struct Dim { unsigned x; };
 static Dim threadIdx, blockIdx, blockDim, gridDim;
 
@@ -115,9 +117,29 @@ template <class T> T __shfl_xor_sync(unsigned, T value, int mask) { return emula
 template <class T> T __shfl_up_sync(unsigned, T value, unsigned by) {
   return emulator::from_thread(value, threadIdx.x % 32 < by ? threadIdx.x : threadIdx.x - by);
 }
+template <class T> T __shfl_down_sync(unsigned, T value, unsigned by) {
+  return emulator::from_thread(value, threadIdx.x % 32 + by > 31 ? threadIdx.x : threadIdx.x + by);
+}
+template <class T> T __shfl_sync(unsigned, T value, int lane) { return emulator::from_thread(value, (threadIdx.x & ~31) + lane); }
+static void __syncwarp() { emulator::wait_for(emulator::WARP); }
+static unsigned __ballot_sync(unsigned, bool value) {
+  static bool votes[1024];
+  votes[threadIdx.x] = value;
+  __syncwarp();
+  unsigned ballot = 0;
+  for (unsigned lane = 0; lane < 32; ++lane) ballot |= votes[(threadIdx.x & ~31) + lane] << lane;
+  __syncwarp();
+  return ballot;
+}
+static bool __all_sync(unsigned mask, bool value) { return __ballot_sync(mask, value) == ~0u; }
 template <class T> T atomicAdd(T* at, T value) { return std::exchange(*at, *at + value); }
 template <class T> T atomicMin(T* at, T value) { return std::exchange(*at, min(*at, value)); }
 template <class T> T atomicMax(T* at, T value) { return std::exchange(*at, max(*at, value)); }
+template <class T> T __ldg(const T* at) { return *at; }
+static float __fdividef(float a, float b) { return a / b; }
+static unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+static unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+static int __popc(unsigned x) { return __builtin_popcount(x); }
 static int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 static int __clzll(unsigned long long x) { return x ? __builtin_clzll(x) : 64; }
 

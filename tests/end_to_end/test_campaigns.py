@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from project import EMULATOR, REPOSITORY, benchmark, command, needs, own_lines
+from project import REPOSITORY, benchmark, command, needs, own_lines
 
 SORTS = benchmark("sort", "variant", variant=["numpy", "fused"], log2n=10)
 
@@ -122,7 +122,6 @@ def test_snakemakes_scheduler_sleeps_beside_a_timed_job(project):
 
 def test_cuda_cells_go_through_the_pipeline(project):
     """On the emulation, so only the status counts. A new GPU leaves CPU groups alone."""
-    needs("gcc", "g++")
     project.environment["CUDA_VISIBLE_DEVICES"] = ""
     project.configure(
         cpu=benchmark("sort", variant="numpy", log2n=4),
@@ -134,13 +133,13 @@ def test_cuda_cells_go_through_the_pipeline(project):
         ),
     )
     assert project.run().measured == ["cpu", "elements"]
-    library = project.folder / "libcuda.so.1"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, EMULATOR / "libcuda.c"], check=True)
-    project.environment |= {"LD_LIBRARY_PATH": str(project.folder), "PYTHONPATH": str(EMULATOR)}
+    project.with_emulated_gpu()
     assert project.run().measured == ["elements", "sorts"]
     assert {cell["status"] for cell in project.table("cells")} == {"ok"}
     assert project.table("cells")[-1]["gpu"].startswith("Emulated GPU (sm_86")
-    assert all(int(row["registers"]) > 0 for row in project.table("builds", backend="cuda"))
+    for row in project.table("builds", backend="cuda"):
+        assert int(row["registers"]) > 0
+        assert f"{row['shape']}: 1.00" in row["shapes_tried"]
 
 
 def test_conda_runs_and_keys_timed_jobs_on_its_own_python(project):

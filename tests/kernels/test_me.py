@@ -22,7 +22,7 @@ from kernelsweep.kernels.me.physics.process import parse_process
 from kernelsweep.kernels.me.reference import FOLDER
 from kernelsweep.model.failure import Unavailable, WrongAnswer
 from kernelsweep.suites.me import sample_cuda
-from project import SHARED, needs_shared
+from project import SHARED, needs_shared, shapes_in
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 REFERENCES = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
@@ -49,12 +49,10 @@ def points(name, field="momenta"):
 @pytest.fixture(scope="module")
 def kernel(built):
     def kernel(name, backend="native", **options):
-        side, kind = ("cpu", CpuKernel) if backend in CPU_BACKENDS else ("cuda", CudaKernel)
-        return kind(
-            built(
-                f"me.codegen.emit_{side}", backend, process=REFERENCES[name]["process"], **options
-            )
-        )
+        options["process"] = REFERENCES[name]["process"]
+        if backend in CPU_BACKENDS:
+            return CpuKernel(built("me.codegen.emit_cpu", backend, **options))
+        return CudaKernel(shapes_in(built("me.codegen.emit_cuda", backend, **options))[-1])
 
     return kernel
 
@@ -79,8 +77,9 @@ def test_every_backend_matches_madgraph(kernel, cpu_backend, name):
 @pytest.mark.parametrize(
     "name", dict.fromkeys([*KINDS, "gg_ttxggg"])
 )  # which outgrows shared memory
-def test_cuda_matches_madgraph(kernel, gpu, name):
-    assert_matches(kernel(name, gpu), name)
+def test_every_launch_shape_matches_madgraph(built, gpu, name):
+    for shape in shapes_in(built("me.codegen.emit_cuda", gpu, process=REFERENCES[name]["process"])):
+        assert_matches(CudaKernel(shape), name)
 
 
 @needs_shared
@@ -96,12 +95,12 @@ def test_the_shipped_values_are_the_published_ones():
 @pytest.mark.parametrize("name", ["gg_ttx", "gu_epemug"])
 def test_each_axis_is_another_build_with_the_right_answer(kernel, gpu, backend, name):
     backend = gpu if backend == "cuda" else backend
-    variants = [{}, *VARIANTS] + [{"block": 32}, {"block": 512}] * (backend not in CPU_BACKENDS)
+    variants = [{}, *VARIANTS] + [{"block": 96}, {"block": 1024}] * (backend not in CPU_BACKENDS)
     codes = []
     for options in variants:
         made = kernel(name, backend, **options)
         assert_matches(made, name, TOLERANCES[options.get("precision", "double")], widths=1)
-        codes.append(made.facts["code_sha256"])
+        codes.append((made.facts["code_sha256"], made.facts.get("block")))
     assert len(set(codes)) == len(variants)
 
 
@@ -189,7 +188,7 @@ def test_the_check_catches_a_wrong_value(kernel, fault, where):
 def test_a_gpu_sample_checks_its_own_events(built, gpu):
     options = {"process": "u u~ > t t~", "precision": "single"}
     builds = {
-        "kernel": built("me.codegen.emit_cuda", gpu, **options),
+        "kernel": shapes_in(built("me.codegen.emit_cuda", gpu, **options))[0],
         "scalar": built("me.codegen.emit_cpu", "none", process=options["process"]),
     }
     timings = sample_cuda.sample(builds, 1, events=150, **options)

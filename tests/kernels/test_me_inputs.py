@@ -9,9 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kernelsweep
-from kernelsweep.kernels.me.kernel_cuda import CudaKernel
 from kernelsweep.kernels.me.physics.process import parse_process
-from kernelsweep.kernels.me.physics.standard_model import Model
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 # From MadGraph5_aMC@NLO 3.5.7 (`output standalone`, model sm), with the values of CARD.
@@ -51,13 +49,13 @@ def test_a_massive_b_and_a_changed_card_match_madgraph(tmp_path, process):
         np.testing.assert_allclose(found, expected, 1e-10)
 
 
-def test_a_massive_b_on_the_gpu(gpu, built):
+def test_a_massive_b_on_the_gpu(gpu):
     momenta, expected = map(np.array, changed("g b > e+ e- b"))
     momenta[1, 2, 1] += 1
-    kernel = CudaKernel(built("me.codegen.emit_cuda", gpu, process="g b > e+ e- b", massive_b=True))
-    model = Model(**{name: value for name, value in ARGUMENTS.items() if name != "alpha_s"})
-    found = kernel(momenta, np.array([0.125]), np.array([*model.parameters.values()]))
-    np.testing.assert_allclose(found, [expected[0], -1], 1e-10)
+    found = kernelsweep.matrix_element("g b > e+ e- b", momenta[:1], "cuda", **ARGUMENTS)
+    np.testing.assert_allclose(found, expected[:1], 1e-10)
+    with pytest.raises(ValueError, match="event 1: particle 2"):
+        kernelsweep.matrix_element("g b > e+ e- b", momenta, "cuda", **ARGUMENTS)
 
 
 def test_a_card_as_people_save_it_and_an_argument_before_it(tmp_path):

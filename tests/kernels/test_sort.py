@@ -1,6 +1,5 @@
 import itertools
 import os
-import shutil
 
 import numpy as np
 import pytest
@@ -9,20 +8,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import kernelsweep
-from kernelsweep.backends.artefact import read_facts
-from kernelsweep.backends.load_cuda import Device
 from kernelsweep.backends.targets import CPU_BACKENDS
 from kernelsweep.backends.team import Team
-from kernelsweep.kernels.sort import tiles
 from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES
 from kernelsweep.kernels.sort.sorters_cpu import cpu_sorter
-from kernelsweep.kernels.sort.sorters_cuda import bitonic_launches, cuda_sorter
-from kernelsweep.model.failure import Unavailable, WrongAnswer
-from kernelsweep.suites.sort import sample_cuda
+from kernelsweep.model.failure import WrongAnswer
 from kernelsweep.suites.sort.timing import KeyTools, time_sorts
 
 pytestmark = pytest.mark.usefixtures("own_cache")
-GPU_VARIANTS = ["v0", "v1", "v2", "fused", "hybrid"]
 # `adaptive` is slow to build, and the library's tests cover `native`. KERNELSWEEP_TEST_ALL=1 builds them all.
 SOME = [
     ("none", "float64"),
@@ -157,123 +150,6 @@ def test_every_cpu_backend(built, generated, variant, backend, dtype):
 def test_the_peer_with_threads():
     keys = any_bits(200_000, "int32")
     assert_sorted(kernelsweep.sort(keys, variant="numpy", threads=3), keys)
-
-
-def on_gpu(folder, variant, keys):
-    sorter = cuda_sorter(Device(), variant, folder, keys.dtype.name, len(keys))
-    sorter.keys.set(keys)
-    sorter.sort()
-    return sorter.keys.get()
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("variant", GPU_VARIANTS)
-@settings(max_examples=8)
-@given(data=st.data())
-def test_cuda_variants_equal_numpy(built, gpu, variant, dtype, data):
-    few = data.draw(arrays(dtype, st.integers(1, 20)))
-    count = data.draw(st.sampled_from([0, 70, 1100]))
-    keys = np.concatenate(
-        [few, np.resize(few, count), any_bits(data.draw(st.integers(0, count // 2)), dtype)]
-    )
-    result = on_gpu(
-        built("sort.build_cuda", gpu, variant=variant, dtype=dtype, block=32), variant, keys
-    )
-    np.testing.assert_array_equal(result, np.sort(keys))
-    assert sorted(map(bytes, result[:, None])) == sorted(map(bytes, keys[:, None]))
-
-
-@pytest.mark.parametrize(
-    ("variant", "block", "count"),
-    [
-        ("v0", 512, 2**12),
-        ("v1", 512, 2**12),
-        ("v2", 512, 5000),
-        ("fused", 512, 2**18),
-        ("fused", 32, 2**17),
-        ("hybrid", 512, 100_000),
-        ("hybrid", 1024, 40_000),
-    ],
-)
-def test_cuda_variants_over_many_blocks(built, gpu, variant, block, count):
-    keys = any_bits(count, "int32")
-    assert_sorted(
-        on_gpu(
-            built("sort.build_cuda", gpu, variant=variant, dtype="int32", block=block),
-            variant,
-            keys,
-        ),
-        keys,
-    )
-
-
-@pytest.mark.parametrize("dtype", ["int32", "float64"])
-@pytest.mark.parametrize("distribution", [*DISTRIBUTIONS, "outliers"])
-def test_skewed_keys_do_not_break_the_cuda_hybrid(built, gpu, generated, dtype, distribution):
-    if distribution == "outliers":  # each level peels off a single key
-        keys = np.concatenate([np.arange(3000) % 3, 2 ** np.arange(31)]).astype(dtype)
-    else:
-        keys = generated(2**18 + 5 if distribution == "uniform" else 30_011, dtype, distribution)
-    assert_sorted(
-        on_gpu(
-            built("sort.build_cuda", gpu, variant="hybrid", dtype=dtype, block=32), "hybrid", keys
-        ),
-        keys,
-    )
-
-
-def test_passes_at_2_to_the_28(built):
-    counts = [len(list(bitonic_launches(variant, 28, 10))) for variant in ("v0", "v1", "v2")]
-    assert counts == [28 * 29 // 2, 1 + 18 + 18 * 19 // 2, 190]
-    facts = read_facts(built("sort.build_cuda", "cuda", variant="fused", dtype="int32", block=512))
-    assert len(tiles.plan(28, facts["tile_bits"], facts["register_bits"])) <= 27
-
-
-@pytest.mark.parametrize("log2n", range(14, 36))
-def test_the_plan_takes_every_step_of_the_network_in_order(log2n):
-    taken = [
-        one.bits[round_.window + bit]
-        for one in tiles.plan(log2n, 14, 5)
-        for round_ in one.rounds
-        for bit in reversed(range(5))
-        if round_.steps >> bit & 1
-    ]
-    assert taken == [bit for stage in range(1, log2n + 1) for bit in reversed(range(stage))]
-
-
-@pytest.mark.parametrize(
-    ("variant", "after"), [("v2", "\n  first_stages"), ("fused", "\n      with_shared<false>")]
-)
-def test_the_emulation_catches_a_missing_barrier(built, gpu, tmp_path, variant, after):
-    if gpu != "cuda":
-        pytest.skip("tests the emulation")
-    for name in ("kernel.cu", "kernel.cubin", "build.json"):
-        shutil.copy(
-            built("sort.build_cuda", gpu, variant=variant, dtype="int32", block=512) / name,
-            tmp_path,
-        )
-    source = tmp_path / "kernel.cu"
-    source.write_text(source.read_text().replace(f"__syncthreads();{after}", after))
-    keys = any_bits(1024, "int32")
-    assert not np.array_equal(on_gpu(tmp_path, variant, keys), np.sort(keys))
-
-
-def test_a_gpu_sample(built, gpu):
-    builds = {"kernel": built("sort.build_cuda", gpu, variant="v2", dtype="int32", block=512)}
-    builds["keys"] = built("sort.keys", "native", dtype="int32")
-    options = {
-        "variant": "v2",
-        "n": 2048,
-        "dtype": "int32",
-        "distribution": "uniform",
-        "repeats": 2,
-    }
-    options |= {"memory": "pinned", "host_bytes": 1}
-    assert [
-        r["passes"] for r in sample_cuda.sample(builds, 1, device_bytes=1, **options).repeats
-    ] == [3, 3]
-    with pytest.raises(Unavailable, match=r"needs 1 TiB of memory, and .*iB are free on the GPU"):
-        sample_cuda.sample(builds, 1, device_bytes=2**40, **options)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

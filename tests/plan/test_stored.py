@@ -118,3 +118,14 @@ def test_an_attempt_that_is_restored_returns_to_the_history(measured):
     path.write_bytes(whole)
     assert "Restore it" not in measured.run().output
     assert [row["current"] for row in measured.table("history", ms="10")] == ["False", "True"]
+
+
+def test_cuda_results_of_the_former_defaults_are_shown_as_they_were_measured(installed):
+    installed.with_emulated_gpu()
+    cell = {"backend": "cuda", "log2n": 4, "repeats": 1}
+    installed.configure(gpu=benchmark("sort", variant="fused", block=512, **cell))
+    installed.run("run")
+    installed.configure(gpu=benchmark("sort", **cell))
+    installed.run("report")
+    (row,) = installed.table("cells")
+    assert (row["status"], row["variant"], row["block"]) == ("ok", "fused", "512")

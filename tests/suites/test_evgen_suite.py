@@ -1,7 +1,6 @@
 """The suite `evgen`, against MadGraph's cross sections and against what its events must obey."""
 
 import re
-import subprocess
 
 import numpy as np
 import pylhe
@@ -9,7 +8,7 @@ import pytest
 from scipy import stats
 
 from direct import Direct
-from project import EMULATOR, benchmark, needs
+from project import benchmark
 
 pytestmark = pytest.mark.xdist_group("evgen suite")  # its tests share their fixtures
 # MadGraph5_aMC@NLO 3.5.7 (MadEvent), in pb, with the suite's default cuts, scale and alpha_s.
@@ -112,12 +111,7 @@ def test_the_event_file(campaign):
 
 
 def test_cuda_gives_the_cpus_cross_section(project):
-    needs("gcc", "g++")
-    subprocess.run(
-        ["gcc", "-shared", "-fPIC", "-o", project.folder / "libcuda.so.1", EMULATOR / "libcuda.c"],
-        check=True,
-    )
-    project.environment |= {"LD_LIBRARY_PATH": str(project.folder), "PYTHONPATH": str(EMULATOR)}
+    project.with_emulated_gpu()
     shape = {
         "process": "g g > t t~ g",
         "scale": "clustered",

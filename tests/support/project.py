@@ -105,6 +105,14 @@ class Folder:
         """Run this code in every Python process of the pipeline."""
         self.environment["PYTHONPATH"] = str(self.write("site/sitecustomize.py", code).parent)
 
+    def with_emulated_gpu(self):
+        needs("gcc", "g++")
+        library = self.folder / "libcuda.so.1"
+        subprocess.run(
+            ["gcc", "-shared", "-fPIC", "-o", library, EMULATOR / "libcuda.c"], check=True
+        )
+        self.environment |= {"LD_LIBRARY_PATH": str(self.folder), "PYTHONPATH": str(EMULATOR)}
+
     def raw(self):
         files = (path for path in (self.folder / "results/raw").rglob("*") if path.is_file())
         return {path.relative_to(self.folder): path.read_bytes() for path in sorted(files)}
@@ -168,3 +176,8 @@ class Installed(Project):
 
     def __init__(self, folder):
         Folder.__init__(self, folder)
+
+
+def shapes_in(folder):
+    """Each launch shape of a GPU build."""
+    return sorted(path.parent for path in folder.rglob("kernel.cubin"))

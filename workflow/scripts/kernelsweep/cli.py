@@ -66,6 +66,18 @@ def report(config_files: tuple[Path, ...]) -> None:
     sys.exit(outcome.failed)
 
 
+@main.command("check-gpu")
+def check_gpu() -> None:
+    """Check every CUDA kernel on this machine's GPU, time it, and print one table."""
+    from kernelsweep.model.failure import Unavailable
+    from kernelsweep.stages.check_gpu import check_gpu  # numpy is slow to import
+
+    try:
+        sys.exit(0 if check_gpu() else 1)
+    except Unavailable as reason:
+        raise click.ClickException(str(reason)) from None
+
+
 def _profile_options() -> list[str]:
     """The default profile as options, which spares Snakemake's line about where it found it."""
     if Path("profiles/default").exists():  # the user's own, for further settings

@@ -45,7 +45,7 @@ COLUMNS = {
     "scaling": scaling.COLUMNS,
     "timeline": ("instance", "address", "thread", "forked_s", "start_s", "end_s", "joined_s"),
     "profiles": ("kernel_name", "launches", "metric", "value", "unit"),
-    "builds": (*BUILD_FACTS, "code_sha256"),
+    "builds": (*BUILD_FACTS, "shape", "shapes_tried", "code_sha256"),
     "history": history.COLUMNS,
     "ranking": ranking.COLUMNS,
     "pivot": ("metric", "unit"),  # and then one for each value of an axis

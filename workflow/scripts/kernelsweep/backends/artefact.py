@@ -12,6 +12,7 @@ _SIZES = "sizes.json"
 
 def save_build(artefact: Artefact, folder: Path) -> None:
     for name, content in artefact.files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
     files = (path for path in folder.rglob("*") if not path.is_dir())
     write_json(folder / _SIZES, {str(p.relative_to(folder)): p.lstat().st_size for p in files})

@@ -12,9 +12,6 @@ from kernelsweep.model.machine import Target
 
 SOURCE = "kernel.cu"
 LISTING = "kernel.ptx"
-# From the CUDA C++ Programming Guide's table of compute capabilities.
-_SHARED_KIB = {"sm_70": 96, "sm_72": 96, "sm_75": 64, "sm_80": 163, "sm_87": 163, "sm_90": 227}
-_SHARED_KIB |= {"sm_86": 99, "sm_89": 99, "sm_100": 227, "sm_120": 99}
 _PRELUDE = """#ifndef DYNAMIC_SHARED
 #define DYNAMIC_SHARED(type, name) extern __shared__ __align__(16) type name[]
 #endif
@@ -47,15 +44,15 @@ def resource_use(log: str) -> dict[str, int]:
     return use | {"shared_bytes": max(map(int, re.findall(r"(\d+) bytes smem", log)), default=0)}
 
 
-def shared_memory_limit(target: Target) -> int:
-    """The bytes that one block may ask for."""
-    return _SHARED_KIB.get(target.processor, 48) * 1024
+def defined(**constants: object) -> str:
+    return "".join(f"#define {name} {value}\n" for name, value in constants.items())
 
 
 def compile_cubin(source: str, target: Target) -> Artefact:
     source = _PRELUDE + source
     program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), SOURCE.encode(), 0, [], []))
     options = [f"-arch={target.processor}".encode(), b"-std=c++17", b"--ptxas-options=-v"]
+    options.append(b"--jump-table-density=50")  # or a long switch is a tree of branches
     if _checked(nvrtc.nvrtcVersion()) * 100 + nvrtc.nvrtcVersion()[2] >= 1209:
         options.append(b"--no-cache")  # a hit in the driver's cache would leave the log empty
     try:

@@ -11,7 +11,8 @@ import llvmlite.binding as llvm
 from kernelsweep.backends.cpus import cpus_by_preference
 from kernelsweep.model.machine import Gpu, Hardware
 
-_COMPUTE_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR in cuda.h
+# CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, _MINOR and _MAX_SHARED_MEMORY_PER_BLOCK_OPTIN in cuda.h
+_ATTRIBUTES = (75, 76, 97)
 
 
 def _cpu_model() -> str:
@@ -19,21 +20,22 @@ def _cpu_model() -> str:
     return named[1].strip() if named else llvm.get_host_cpu_name()  # Arm kernels print no name
 
 
-def _gpu() -> Gpu | None:
-    """Device 0 as CUDA sees it. NVML alone would ignore CUDA_VISIBLE_DEVICES and MIG slices."""
+def _gpu(ordinal: int) -> Gpu | None:
+    """The device as CUDA sees it. NVML alone would ignore CUDA_VISIBLE_DEVICES and MIG slices."""
     try:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return None
-    device, major, minor, memory = ctypes.c_int(), ctypes.c_int(), ctypes.c_int(), ctypes.c_size_t()
-    if cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), 0):
+    device, major, minor, shared = (ctypes.c_int() for _ in range(4))
+    memory = ctypes.c_size_t()
+    if cuda.cuInit(0) or cuda.cuDeviceGet(ctypes.byref(device), ordinal):
         return None
     name, bus_id = ctypes.create_string_buffer(256), ctypes.create_string_buffer(32)
     cuda.cuDeviceGetPCIBusId(bus_id, len(bus_id), device)
     cuda.cuDeviceGetName(name, len(name), device)
     cuda.cuDeviceTotalMem_v2(ctypes.byref(memory), device)
-    for digit, attribute in zip((major, minor), _COMPUTE_CAPABILITY, strict=True):
-        cuda.cuDeviceGetAttribute(ctypes.byref(digit), attribute, device)
+    for value, attribute in zip((major, minor, shared), _ATTRIBUTES, strict=True):
+        cuda.cuDeviceGetAttribute(ctypes.byref(value), attribute, device)
     import pynvml  # which a library call on a CPU need not wait for
 
     try:
@@ -47,10 +49,12 @@ def _gpu() -> Gpu | None:
         memory.value,
         driver,
         bus_id.value.decode(),
+        shared.value,
     )
 
 
-def probe_hardware(with_gpu: bool = True) -> Hardware:
+def probe_hardware(gpu: int | None = 0) -> Hardware:
+    """`gpu` is the number of the device to ask, if any."""
     cpus = os.cpu_count() or 1
     return Hardware(
         architecture=platform.machine(),
@@ -61,7 +65,7 @@ def probe_hardware(with_gpu: bool = True) -> Hardware:
         # A Slurm job is confined to what it asked for, but the next one may ask for the node.
         usable_cpus=cpus if "SLURM_JOB_ID" in os.environ else len(cpus_by_preference()),
         memory_bytes=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
-        gpu=_gpu() if with_gpu else None,
+        gpu=None if gpu is None else _gpu(gpu),
         granted_gpus=int(
             os.environ.get("SLURM_GPUS_ON_NODE") or bool(os.environ.get("SLURM_STEP_GPUS"))
         ),

@@ -18,11 +18,12 @@ import llvmlite
 
 from kernelsweep.backends.artefact import is_intact, read_facts, save_build
 from kernelsweep.backends.hardware import probe_hardware
+from kernelsweep.backends.shapes import chosen, needs_trials, run_trials
 from kernelsweep.backends.targets import BACKENDS, target_for
 from kernelsweep.files import digest, locked
 from kernelsweep.model.build import Artefact
 from kernelsweep.model.failure import Unavailable
-from kernelsweep.model.machine import Target
+from kernelsweep.model.machine import Hardware, Target
 from kernelsweep.wording import nearest
 
 KEPT_DAYS = 30  # since a build's last use
@@ -35,11 +36,16 @@ def choice(name: str, given: str, valid: Sequence[str]) -> str:
     return given.lower()
 
 
-def available(backend: str) -> Target:
+@functools.cache
+def _hardware(gpu: int | None) -> Hardware:
+    return probe_hardware(gpu)
+
+
+@functools.cache
+def available(backend: str, gpu: int = 0) -> Target:
     """The backend's target on this machine. Raises Unavailable if it has none."""
-    target = target_for(
-        choice("backend", backend, BACKENDS), probe_hardware(with_gpu=backend == "cuda")
-    )
+    hardware = _hardware(gpu if backend == "cuda" else None)
+    target = target_for(choice("backend", backend, BACKENDS), hardware)
     if backend == "cuda" and "cupy" not in sys.modules and not importlib.util.find_spec("cupy"):
         raise Unavailable("CuPy is not installed; install the extra cuda12 or cuda13")
     return target
@@ -76,12 +82,10 @@ def _for_this_process() -> tempfile.TemporaryDirectory[str]:
 
 def _is_whole(folder: Path) -> bool:
     with contextlib.suppress(OSError):
-        code = next(
-            path for path in (*folder.glob("kernel.o"), folder / "kernel.cubin")
-        ).read_bytes()
-        return (
-            is_intact(folder)
-            and hashlib.sha256(code).hexdigest() == read_facts(folder)["code_sha256"]
+        return is_intact(folder) and all(
+            hashlib.sha256(code.read_bytes()).hexdigest() == read_facts(code.parent)["code_sha256"]
+            for code in folder.rglob("kernel.*")
+            if code.suffix in (".o", ".cubin")
         )
     return False
 
@@ -113,9 +117,9 @@ def _build_in(cache: Path, key: str, make: Callable[[], Artefact]) -> Path:
 
 
 @functools.cache
-def built(builder: str, backend: str, **options: Any) -> Path:
+def built(builder: str, backend: str, gpu: int = 0, **options: Any) -> Path:
     """Keyed as a campaign's builds are: by the builder, its options, the code, the target and the compilers."""
-    target = available(backend)
+    target = available(backend, gpu)
     key = f"{backend}-{digest(builder, options, _code_key(builder), target, _versions(backend))}"
     make = functools.cache(lambda: importlib.import_module(builder).build(target, **options))
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
@@ -123,3 +127,11 @@ def built(builder: str, backend: str, **options: Any) -> Path:
         return _build_in(Path(home, "kernelsweep", "builds"), key, make)
     except OSError:  # on many clusters' nodes, the home folder is read-only
         return _build_in(Path(_for_this_process().name), key, make)
+
+
+def built_for_gpu(builder: str, gpu: int, **options: Any) -> Path:
+    """In its best shape. `gpu` must be the current device."""
+    folder, device = built(builder, "cuda", gpu, **options), _hardware(gpu).gpu
+    if needs_trials(folder, device):
+        run_trials(folder, device)
+    return chosen(folder, device)[0]

@@ -1,6 +1,7 @@
 """Load a built cubin onto the GPU with CuPy, and move arrays. Nothing is compiled."""
 
 import ctypes
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ class Device:
         import cupy  # an optional dependency, which builders must not need
 
         self.cupy = cupy
+        self.number: int = cupy.cuda.Device().id
 
     def kernels(self, folder: Path, *names: str) -> dict[str, Any]:
         """Kernels by name, each called as kernel((blocks,), (threads,), arguments)."""
@@ -51,8 +53,28 @@ class Device:
     def free_bytes(self) -> int:
         return self.cupy.cuda.Device().mem_info[0]
 
-    def multiprocessors(self) -> int:
-        return self.cupy.cuda.Device().attributes["MultiProcessorCount"]
+    def attribute(self, name: str) -> int:
+        return self.cupy.cuda.Device().attributes[name]
+
+    def resident_blocks(self, kernel: Any, threads: int, shared_bytes: int) -> int:
+        """How many the whole GPU runs at once."""
+        each = self.cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
+            kernel.kernel.ptr, threads, shared_bytes
+        )
+        return max(1, each) * self.attribute("MultiProcessorCount")
+
+    def seconds(self, work: Callable[[], object]) -> float:
+        """By the GPU's own clock."""
+        start, end = self.cupy.cuda.Event(), self.cupy.cuda.Event()
+        start.record()
+        work()
+        end.record()
+        end.synchronize()
+        return self.cupy.cuda.get_elapsed_time(start, end) / 1000
+
+    def wait(self) -> None:
+        """For the current stream alone."""
+        self.cupy.cuda.get_current_stream().synchronize()
 
     def synchronize(self) -> None:
         self.cupy.cuda.Device().synchronize()

@@ -28,10 +28,6 @@ def _enabled(features: str) -> list[str]:
 
 def _require(target: Target, hardware: Hardware) -> None:
     """Refuse code that would die of an illegal instruction on this hardware."""
-    if target.backend == "cuda":
-        if hardware.gpu is None:
-            raise Unavailable("no CUDA device was found")
-        return
     present = set(_enabled(hardware.cpu_features))
     for feature in (*_REQUIRED.get(target.processor, ()), *_enabled(target.features)):
         if feature not in present:
@@ -40,8 +36,10 @@ def _require(target: Target, hardware: Hardware) -> None:
 
 def target_for(backend: str, hardware: Hardware) -> Target:
     if backend == "cuda":
-        target = Target(backend, hardware.gpu.architecture if hardware.gpu else "")
-    elif backend == "native":
+        if hardware.gpu is None:
+            raise Unavailable("no CUDA device was found")
+        return Target(backend, hardware.gpu.architecture, shared_bytes=hardware.gpu.shared_bytes)
+    if backend == "native":
         present = _enabled(hardware.cpu_features)
         bits = 512 if "avx512vl" in present else 256 if "avx2" in present else 128
         target = Target(backend, hardware.cpu_family, hardware.cpu_features, bits)

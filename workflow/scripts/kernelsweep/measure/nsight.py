@@ -23,15 +23,12 @@ def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Pro
         raise CannotStart(
             "`profile` needs ncu: install Nsight Compute, or load it in the platform's `setup`"
         )
-    flags = [
-        "--csv",
-        "--page",
-        "details",
-        "--target-processes",
-        "all",
-        "--launch-count",
-        str(MOST_LAUNCHES),
-    ]
+    # By default ncu would lower the clocks, and so profile another machine than the one that was timed.
+    flags = f"--csv --page details --target-processes all --clock-control none --launch-count {MOST_LAUNCHES}"
     return replace(
-        inner, command=[ncu, *flags, *inner.command], kept_bytes=OWN_OUTPUT_BYTES, unprofiled=inner
+        inner,
+        command=[ncu, *flags.split(), *inner.command],
+        environment={**inner.environment, "LC_ALL": "C.UTF-8"},  # or its 1.234 may mean 1234
+        kept_bytes=OWN_OUTPUT_BYTES,
+        unprofiled=inner,
     )

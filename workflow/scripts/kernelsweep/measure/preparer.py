@@ -5,8 +5,8 @@ import importlib
 from dataclasses import replace
 from pathlib import Path
 
-from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.observed import observed_by
+from kernelsweep.backends.shapes import chosen
 from kernelsweep.backends.targets import target_for
 from kernelsweep.measure import building
 from kernelsweep.model.attempt import PlannedCell, StoredCell
@@ -47,19 +47,26 @@ class Preparer:
             if isinstance(built := self._build(key), Failure):
                 raise CannotStart(built.reason)
             folders[role] = built
+        building.choose_shapes(folders.values(), self._hardware)
         return folders
 
     def prepared(self, cell: PlannedCell, scratch: Path) -> tuple[StoredCell, Program | None]:
         stored = StoredCell(**vars(cell), failure=None, skipped=None, build_facts={})
         try:
-            builds = self._builds(cell)
+            gpu = self._hardware.gpu
+            found = {role: chosen(folder, gpu) for role, folder in self._builds(cell).items()}
+            builds = {role: folder for role, (folder, _) in found.items()}
             for observed in filter(None, map(observed_by, builds.values())):
                 self.observed.append(
                     replace(observed, doubt=None) if cell.options.get("inputs") else observed
                 )
-            if "kernel" in builds:
-                facts = typed(BuildFacts, read_facts(builds["kernel"]))
-                stored = replace(stored, skipped=facts.skipped, build_facts={"kernel": facts})
+            facts = {
+                role: typed(BuildFacts, own)
+                for role, (_, own) in found.items()
+                if role == "kernel" or "shape" in own
+            }
+            skipped = facts["kernel"].skipped if "kernel" in facts else None
+            stored = replace(stored, skipped=skipped, build_facts=facts)
             launcher: Launcher = importlib.import_module(cell.launcher)
             return stored, None if stored.skipped else launcher.program(cell, builds, scratch)
         except CannotStart as reason:

@@ -11,6 +11,7 @@ from kernelsweep.model.machine import Target
 Options = Mapping[str, object]
 # What a builder tells the code that loads its build. BuildFacts has those that the tables show.
 Facts = Mapping[str, Any]
+AUTO = "auto"  # an option that is left to trials on the GPU
 
 
 @dataclass(frozen=True)
@@ -58,3 +59,5 @@ class BuildFacts:
     shared_bytes: int | None = None
     flops_per_event: int | None = None
     bytes_per_event: int | None = None
+    shape: str | None = None  # of a GPU's launches
+    shapes_tried: str | None = None  # each with its time over the chosen one's

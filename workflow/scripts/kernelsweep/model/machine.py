@@ -10,6 +10,7 @@ class Gpu:
     memory_bytes: int
     driver: str
     bus_id: str
+    shared_bytes: int = 0  # that one block may ask for; 0 in results that did not record it
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Target:
     processor: str  # LLVM's CPU name, or NVRTC's sm_NN
     features: str = ""  # LLVM's "+a,-b", on top of the processor's own
     vector_bits: int = 0  # 0 for scalar code
+    shared_bytes: int = 0  # that a GPU's block may ask for
 
     @property
     def has_avx512(self) -> bool:

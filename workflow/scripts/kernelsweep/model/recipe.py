@@ -20,6 +20,7 @@ class Axis:
     # A function gets the cell so far: the axes of the matrix, and those listed above this one.
     default: AxisValue | Callable[[Cell], AxisValue]
     excludes: str | None = None  # an axis that says the same in another way
+    former: AxisValue | None = None  # an earlier default, which stored results may have
 
 
 @dataclass(frozen=True)

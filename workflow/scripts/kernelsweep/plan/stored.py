@@ -94,6 +94,11 @@ class _Matcher:
         self._benchmark, self.about = benchmark, benchmark.describe(has_platforms)
         given = {name for typed in benchmark.settings.matrix for name in (typed, typed.lower())}
         axes = [axis for axis in self.about.axes if axis in (*given, "platform")]
+        self._former = {
+            name: axis.former
+            for name, axis in benchmark.suite.axes.items()
+            if axis.former is not None and name not in given
+        }
         self._timed = _Index(stored, axes)
         self._profiled = {
             kind: _Index(_oldest_first(results, f"{benchmark.name} ({kind})"), axes)
@@ -114,6 +119,12 @@ class _Matcher:
     def match(self, group: list[Cell], platform: str, newest: Machine | None) -> WantedGroup:
         """`newest` is the last machine that the campaign met on this platform."""
         cells = self._benchmark.labelled(group, self.about, platform)
+        if self._former and not any(
+            all(map(one.find, cells)) for one in self._timed.holding(cells)
+        ):
+            as_before = [cell | self._former for cell in cells]
+            if any(all(map(one.find, as_before)) for one in self._timed.holding(as_before)):
+                cells = as_before
 
         def skipped(machine: Machine | None, find: Callable[[Cell], object]) -> list[str | None]:
             return [

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from kernelsweep.model.build import AUTO
+from kernelsweep.model.recipe import Axis, AxisValue
 from kernelsweep.wording import nearest
 
 
@@ -60,3 +62,14 @@ def warp_multiple(text: str) -> int:
             f"The nearest valid value is {round(threads / 32) * 32}, a multiple of 32."
         )
     return threads
+
+
+def or_auto(parse: Callable[[str], AxisValue]) -> Callable[[str], AxisValue]:
+    return lambda text: AUTO if text.lower() == AUTO else parse(text)
+
+
+def on_cuda(parse: Callable[[str], AxisValue], default: AxisValue, elsewhere: AxisValue) -> Axis:
+    """An axis with a default of its own for the backend `cuda`."""
+    return Axis(
+        parse, lambda cell: default if cell["backend"] == "cuda" else elsewhere, former=elsewhere
+    )

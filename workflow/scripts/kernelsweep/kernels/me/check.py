@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,30 @@ def _check_phase_space(momenta: Array, process: Process) -> None:
         raise WrongAnswer("the events do not conserve momentum, or are off their mass shell")
 
 
+class Known(NamedTuple):
+    momenta: Array
+    values: Array  # with PARAMETERS and ALPHA_S
+    source: str
+    leeway: float  # a factor for the tolerance
+
+
+def known_points(process: Process, scalar: CpuKernel | None) -> Known:
+    """`scalar` is needed if MadGraph's values are not shipped."""
+    if path := reference_file(process):
+        points = json.loads(path.read_text())["points"]
+        momenta, values = (np.array([p[name] for p in points]) for name in ("momenta", "me2"))
+        return Known(momenta, values, "MadGraph's values", 1)
+    assert scalar
+    momenta = np.empty((16, len(process.pdg_ids), 4))
+    scalar.phase_space(np.random.default_rng(1).random((16, 4 * len(process.pdg_ids) - 8)), momenta)
+    # A boost changes the gluons' gauge too. Only the top's width breaks that invariance.
+    stable = np.array(standard_model.parameters(top_width=0))
+    at_rest, moving = (scalar(p, ALPHA_S, stable) for p in (momenta, boosted(momenta, 0.5, 1)))
+    compare(moving, at_rest, UNCUT * TOLERANCES["double"], "its value in another frame")
+    values = scalar(momenta, ALPHA_S, PARAMETERS)
+    return Known(momenta, values, "the scalar double build and Lorentz invariance", UNCUT)
+
+
 class Checker:
     """The kernel must give the known values, and in the same call repeat some of its timed results."""
 
@@ -53,28 +78,8 @@ class Checker:
         self._tolerance = TOLERANCES[precision]
         self._scalar = CpuKernel(builds["scalar"]) if "scalar" in builds else None
         self._in_double = precision == "double"
-        if path := reference_file(process):
-            points = json.loads(path.read_text())["points"]
-            self._momenta, self._expected = (
-                np.array([p[name] for p in points]) for name in ("momenta", "me2")
-            )
-            self.source = "MadGraph's values"
-            return
-        assert self._scalar
-        self._tolerance *= UNCUT
-        self._momenta = np.empty((16, len(process.pdg_ids), 4))
-        self._scalar.phase_space(
-            np.random.default_rng(1).random((16, 4 * len(process.pdg_ids) - 8)), self._momenta
-        )
-        # A boost changes the gluons' gauge too. Only the top's width breaks that invariance.
-        stable = np.array(standard_model.parameters(top_width=0))
-        at_rest, moving = (
-            self._scalar(p, ALPHA_S, stable)
-            for p in (self._momenta, boosted(self._momenta, 0.5, 1))
-        )
-        compare(moving, at_rest, UNCUT * TOLERANCES["double"], "its value in another frame")
-        self._expected = self._scalar(self._momenta, ALPHA_S, PARAMETERS)
-        self.source = "the scalar double build and Lorentz invariance"
+        self._momenta, self._expected, self.source, leeway = known_points(process, self._scalar)
+        self._tolerance *= leeway
 
     def __call__(self, momenta: Array, results: Array) -> dict[str, float]:
         """Returns the relative errors against double, if the kernel is not in double itself."""

@@ -1,51 +1,78 @@
-"""Build a sort for a GPU."""
+"""Build a sort for a GPU, in a few launch shapes."""
 
+import contextlib
 from pathlib import Path
 
-from kernelsweep.backends.compile_cuda import compile_cubin, shared_memory_limit
+from kernelsweep.backends.compile_cuda import compile_cubin, defined
+from kernelsweep.backends.shapes import in_one_build
+from kernelsweep.kernels.sort import tiles, trial_cuda
 from kernelsweep.kernels.sort.keytypes import KeyType
-from kernelsweep.model.build import Artefact
+from kernelsweep.model.build import AUTO, Artefact
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Target
 from kernelsweep.wording import format_bytes
 
 FOLDER = Path(__file__).parent
-_SOURCES = {"fused": "fused.cu", "hybrid": "hybrid.cu"}
-_DIGITS = 512
-_STATIC_SHARED_BYTES = 8 * 1024  # at most, beside what is asked for at the launch
+_SOURCES = {"fused": ["fused.cu"], "hybrid": ["blocks.cu", "buckets.cu", "hybrid.cu"]}
+_BLOCKS = {"fused": (256, 512, 1024), "hybrid": (256, 512)}
+_STATIC_SHARED_BYTES = 10 * 1024  # of `hybrid` at most, beside what is asked for at the launch
+_Constants = dict[str, int]
 
 
-def build(target: Target, variant: str, dtype: str, block: int) -> Artefact:
-    key = KeyType(dtype)
-    constants = {
-        "BLOCK": block,
-        "KEY_BITS": key.bits,
-        f"KEY_IS_{key.kind.upper()}": 1,
-        variant.upper(): 1,
+def _fused(key: KeyType, block: int) -> _Constants:
+    register_bits = 5 if key.bits == 32 else 4
+    return {
+        "register_bits": register_bits,
+        "tile_bits": register_bits + block.bit_length() - 1,
+        "coalesced_bits": tiles.COALESCED_BITS,
+        "most_rounds": tiles.MOST_ROUNDS,
+        "dynamic_shared_bytes": block * (2**register_bits + 1) * key.bytes,
     }
-    facts = {"block": block, "dynamic_shared_bytes": 0}
+
+
+def _hybrid(key: KeyType, block: int, **given: int) -> _Constants:
+    c = {
+        "keys": 17 if key.bits == 32 else 9, "row": 17 if key.bits == 32 else 11, "bins_each": 9,
+        "bucket_block": min(block, 512), "digits": 512, "fewest_digits": 8, "fill": 92, "root_share": 1,
+        "prefetch": 1, "aggregate": 1, "twice": 0, "spared": 4,
+        "resident": max(1, 1024 // block), "bucket_resident": max(2, 1024 // block),
+        "count_resident": max(1, 1024 // block),
+    } | given  # fmt: skip
+    staged = (32 + c["bucket_block"] * c["row"]) * key.bytes
+    return c | {
+        "bucket_keys": c["bucket_block"] // 32 * 30 * c["row"],
+        "bucket_shared_bytes": staged + (c["bucket_block"] * c["bins_each"] + 32) * 4,
+        "dynamic_shared_bytes": block * c["keys"] * key.bytes,
+    }
+
+
+def build_shape(target: Target, variant: str, dtype: str, block: int, **given: int) -> Artefact:
+    key, constants = KeyType(dtype), {"block": block, "dynamic_shared_bytes": 0}
+    needed = 0
     if variant == "fused":
-        register_bits = constants["REGISTER_BITS"] = 5 if key.bits == 32 else 4
-        tile_bits = constants["TILE_BITS"] = register_bits + block.bit_length() - 1
-        facts |= {"tile_bits": tile_bits, "register_bits": register_bits}
-        facts["dynamic_shared_bytes"] = (
-            2**tile_bits + 2 ** (tile_bits - register_bits)
-        ) * key.bytes
+        constants |= _fused(key, block)
+        needed = constants["dynamic_shared_bytes"]
     elif variant == "hybrid":
-        tile_keys = block * 64 // key.bytes
-        constants |= {"TILE_KEYS": tile_keys, "DIGITS": _DIGITS}
-        facts |= {"tile_keys": tile_keys, "digits": _DIGITS, "segment_words": 8, "bucket_words": 2}
-        facts["dynamic_shared_bytes"] = tile_keys * key.bytes + tile_keys // 2 * 4
-    needed, limit = (
-        facts["dynamic_shared_bytes"],
-        shared_memory_limit(target) - _STATIC_SHARED_BYTES,
-    )
-    if needed > limit:
-        sizes = f"{format_bytes(needed)} of shared memory, and {target.processor} has {format_bytes(limit)}"
+        constants |= _hybrid(key, block, **given)
+        needed = max(
+            constants["dynamic_shared_bytes"] + _STATIC_SHARED_BYTES,
+            constants["bucket_shared_bytes"] + 1024,
+        )
+    if needed > target.shared_bytes:
+        sizes = f"{format_bytes(needed)} of shared memory, and this GPU has {format_bytes(target.shared_bytes)}"
         raise Unavailable(f"a block of {block} needs {sizes}; use a smaller `block`")
-    source = "".join(f"#define {name} {value}\n" for name, value in constants.items())
-    source += (FOLDER / "keys.cu").read_text() + (
-        FOLDER / _SOURCES.get(variant, "bitonic.cu")
-    ).read_text()
-    artefact = compile_cubin(source, target)
-    return artefact.with_facts(**facts, shared_bytes=artefact.facts["shared_bytes"] + needed)
+    source = defined(KEY_BITS=key.bits, **{f"KEY_IS_{key.kind.upper()}": 1, variant.upper(): 1})
+    source += defined(**{name.upper(): value for name, value in constants.items()})
+    files = ["keys.cu", *_SOURCES.get(variant, ["bitonic.cu"])]
+    artefact = compile_cubin(source + "".join((FOLDER / f).read_text() for f in files), target)
+    shared_bytes = needed or artefact.facts["shared_bytes"]
+    return artefact.with_facts(**constants, variant=variant, dtype=dtype, shared_bytes=shared_bytes)
+
+
+def build(target: Target, variant: str, dtype: str, block: int | str = AUTO) -> Artefact:
+    smallest, *larger = _BLOCKS.get(variant, (128, 256, 512, 1024)) if block == AUTO else [block]
+    shapes = {f"{smallest} threads": build_shape(target, variant, dtype, int(smallest))}
+    with contextlib.suppress(Unavailable):
+        for threads in larger:
+            shapes[f"{threads} threads"] = build_shape(target, variant, dtype, int(threads))
+    return in_one_build(shapes, trial_cuda.__name__).with_facts(dtype=dtype)

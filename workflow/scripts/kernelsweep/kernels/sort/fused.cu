@@ -6,15 +6,28 @@
 
 constexpr int KEYS = 1 << REGISTER_BITS;
 
+// After its steps, a round complements the registers in `flipped`, or the others if the thread's
+// and the block's number have an odd number of these bits set.
 struct Round {
-  position window, steps, flip_bits;
+  unsigned window, steps, flipped, thread_bits, block_bits;
+};
+// As an argument it lies in constant memory. tiles.py has the same fields.
+struct Pass {
+  position mask;
+  unsigned loads[KEYS], stores[KEYS];  // from a thread's first key to each, in runs of 2^COALESCED_BITS
+  unsigned is_first, is_last, count;
+  Round rounds[MOST_ROUNDS];
 };
 
-// Spread the low bits of `value` over the set bits of `mask`.
-__device__ __forceinline__ position deposit(position value, position mask) {
+// Spread the low bits of `value` over the set bits of `mask`, a stretch of them at a time.
+__device__ __forceinline__ position deposit(unsigned value, position mask) {
   position result = 0;
-  for (; value; value >>= 1, mask &= mask - 1)
-    if (value & 1) result |= mask & -mask;
+#pragma unroll 1
+  for (position rest = value; rest;) {
+    const position lowest = mask & -mask, stretch = mask & ~(mask + lowest);
+    result |= rest * lowest & stretch;
+    rest >>= __popcll(stretch), mask ^= stretch;
+  }
   return result;
 }
 
@@ -40,46 +53,23 @@ __device__ __forceinline__ void with_shared(key (&own)[KEYS], key* tile, int win
   }
 }
 
-template <bool STORE>
-__device__ __forceinline__ void with_device(key (&own)[KEYS], key* tile, position mask, int window) {
-  key* at = tile + deposit(first_in_tile(window), mask);
-  const position window_bits = deposit((position)(KEYS - 1) << window, mask);
-  position offset = 0;
-#pragma unroll
-  for (int r = 0; r < KEYS; ++r, offset = (offset - window_bits) & window_bits) {
-    if (STORE) at[offset] = own[r];
-    else own[r] = at[offset];
-  }
-}
-
-__device__ __forceinline__ void flip(key (&own)[KEYS], position start, position mask, const Round& round) {
-  const int window = round.window;
-  const position first = start | deposit(first_in_tile(window), mask);
-  unsigned flips = __popcll(first & round.flip_bits) & 1 ? ~0u : 0;  // a bit for each register
-  const unsigned registers_with_bit[] = {0xAAAAAAAA, 0xCCCCCCCC, 0xF0F0F0F0, 0xFF00FF00, 0xFFFF0000};
-  position window_bits = deposit((position)(KEYS - 1) << window, mask);
-#pragma unroll
-  for (int bit = 0; bit < REGISTER_BITS; ++bit, window_bits &= window_bits - 1)
-    if (window_bits & -window_bits & round.flip_bits) flips ^= registers_with_bit[bit];
-#pragma unroll
-  for (int r = 0; r < KEYS; ++r) own[r] ^= -key(flips >> r & 1);
-}
-
 extern "C" __global__ void __launch_bounds__(BLOCK, BLOCK <= 512 ? 1024 / BLOCK : 1)
-tile_pass(key* keys, position mask, const Round* __restrict__ rounds, int count, int is_first, int is_last) {
+tile_pass(key* keys, const Pass pass) {
   DYNAMIC_SHARED(key, tile);
-  const position start = deposit(blockIdx.x, ~mask);
+  keys += deposit(blockIdx.x, ~pass.mask & ~0ull >> 1);
   key own[KEYS];
-  int window = rounds[0].window;
-  with_device<false>(own, keys + start, mask, window);
-  if (is_first) {
+  int window = pass.rounds[0].window;
+  key* first = keys + deposit(first_in_tile(window), pass.mask);
+#pragma unroll
+  for (int r = 0; r < KEYS; ++r) own[r] = first[(position)pass.loads[r] << COALESCED_BITS];
+  if (pass.is_first) {
 #pragma unroll
     for (key& k : own) k = encoded(k);
   }
 
 #pragma unroll 1
-  for (int i = 0; i < count; ++i) {
-    const Round round = rounds[i];
+  for (int i = 0; i < pass.count; ++i) {
+    const Round round = pass.rounds[i];
     if (round.window != window) {
       with_shared<true>(own, tile, window);
       __syncthreads();
@@ -92,12 +82,20 @@ tile_pass(key* keys, position mask, const Round* __restrict__ rounds, int count,
       for (int r = 0; r < KEYS; ++r)
         if (!(r & bit)) order(own[r], own[r | bit]);
     }
-    if (round.flip_bits) flip(own, start, mask, round);
+    if (round.flipped | round.thread_bits | round.block_bits) {
+      const bool is_odd = __popc((threadIdx.x & round.thread_bits) ^ (blockIdx.x & round.block_bits)) & 1;
+      const unsigned flipped = is_odd ? ~round.flipped : round.flipped;
+#pragma unroll
+      for (int r = 0; r < KEYS; ++r)
+        if (flipped >> r & 1) own[r] = ~own[r];
+    }
   }
 
-  if (is_last) {
+  if (pass.is_last) {
 #pragma unroll
     for (key& k : own) k = decoded(k);
   }
-  with_device<true>(own, keys + start, mask, window);
+  first = keys + deposit(first_in_tile(window), pass.mask);
+#pragma unroll
+  for (int r = 0; r < KEYS; ++r) first[(position)pass.stores[r] << COALESCED_BITS] = own[r];
 }

@@ -1,275 +1,302 @@
-// `hybrid`: partition on the top digit until a bucket fits a block, then sort it in shared memory.
+// `hybrid`: partition by value until a bucket fits a block, which then sorts it (buckets.cu).
 //
-// A level handles every segment that is still too large: count_digits, place_buckets, scatter.
-// Digits are taken from the range that a segment's keys can have, and a segment whose keys all
-// share a digit is only queued again with its true range. So skewed keys cost levels, not failures.
+// A level handles every segment that is still too large: count_digits, place_parts, scatter. No
+// level keeps the order of equal digits, so atomic adds can rank the keys. A segment's digits divide
+// the range that its keys can have, and those of the first level follow a sample. So skewed keys
+// cost levels, not failures. Between the first level and the buckets, the arrays hold codes.
 
-constexpr int KEYS = TILE_KEYS / BLOCK;  // per thread
-constexpr int FINE_BINS = TILE_KEYS / 2;
-constexpr int LONGEST_BIN = 32;  // beyond this, ranking within a bin costs more than the network
-enum Action { SCATTER, COPY_BACK, NOTHING };
+constexpr int TILE_KEYS = BLOCK * KEYS, DIGITS_EACH = (DIGITS + BLOCK - 1) / BLOCK;
+constexpr int WANTED_KEYS = BUCKET_KEYS * FILL / 100;  // in a bucket, with room for chance
+constexpr int CELL_BITS = 9, CELLS = 1 << CELL_BITS, SAMPLES_EACH = 16;
+enum Action : unsigned { SCATTER, FILL_IN, NOTHING };
 
 struct Segment {
-  position start, count, first_tile;
-  position base, shift;  // digit = (code - base) >> shift
-  position lowest, highest;
-  unsigned in_scratch, action;
+  position start, count;
+  position lowest, highest;  // of its codes, once they are counted
+  unsigned first_tile, first_counter, digits, in_scratch, action;
+  Scale scale;
 };
-struct Bucket {
-  position start;
-  unsigned count, in_scratch;
+struct Tile {
+  const key* source;
+  unsigned count, segment;
 };
 struct Totals {
   position queued;  // segments << 32 | tiles: one atomic add gives both, in the same order
-  position buckets, keys;
+  position counters, buckets, keys;
 };
-static_assert(sizeof(Segment) == 64 && sizeof(Bucket) == 16, "the host allocates these");
+// The first level's digits. Where the sample is uneven, its range is cut into cells, and each gets
+// as many digits as its share of the sample.
+struct Sample {
+  key lowest, highest;
+  unsigned is_uneven, cells[CELLS];  // the first digit << 16 | their number
+};
+static_assert(sizeof(Segment) <= 80 && sizeof(Tile) == 16 && sizeof(Sample) <= 4096, "the host allocates these");
 
-__device__ __forceinline__ int bit_length(position x) { return 64 - __clzll(x); }
+enum Level { LATER, FIRST, FIRST_UNEVEN };
 
-// Queue keys whose codes lie in [base, base + range].
-__device__ void queue(position start, position count, unsigned in_scratch, key base, key range,
-                      Segment* segments, Bucket* buckets, Totals* totals) {
-  if (count <= TILE_KEYS) {
-    buckets[atomicAdd(&totals->buckets, 1ull)] = {start, (unsigned)count, in_scratch};
-    return;
+template <Level LEVEL>
+struct Digit {
+  Scale scale;
+  key lowest, highest;
+  const unsigned* cells;
+
+  INLINE Digit(const Scale& scale, const Sample* sample) : scale(scale) {
+    if (LEVEL != LATER) lowest = sample->lowest, highest = sample->highest;
+    if constexpr (LEVEL == FIRST_UNEVEN) {
+      __shared__ unsigned copy[CELLS];
+      for (int cell = threadIdx.x; cell < CELLS; cell += BLOCK) copy[cell] = sample->cells[cell];
+      cells = copy;  // to be read after a barrier
+    }
   }
-  // Enough bits for buckets of half a tile. At least 4, so that skewed keys need few levels.
-  const int wanted = bit_length((count - 1) / (TILE_KEYS / 2));
-  const int bits = wanted < 4 ? 4 : (1ull << wanted) > DIGITS ? bit_length(DIGITS - 1) : wanted;
-  const int shift = bit_length(range) > bits ? bit_length(range) - bits : 0;
-  const position before = atomicAdd(&totals->queued, 1ull << 32 | (count + TILE_KEYS - 1) / TILE_KEYS);
-  segments[before >> 32] = {start, count, before & 0xFFFFFFFF, base, (position)shift, ~0ull, 0, in_scratch, SCATTER};
+  INLINE static key code(key stored) { return LEVEL == LATER ? stored : encoded(stored); }
+  INLINE unsigned operator()(key code) const {
+    if (LEVEL != LATER) code = min(max(code, lowest), highest);
+    if (LEVEL != FIRST_UNEVEN) return scale(code);
+    const unsigned fraction = scale.fraction(code), cell = cells[fraction >> (32 - CELL_BITS)];
+    return (cell >> 16) + __umulhi(fraction << CELL_BITS, cell & 0xFFFF);
+  }
+  // The highest code from `low` to `high` whose digit is at most this. That of `low` must be.
+  INLINE key last_with(unsigned digit, key low, key high) const {
+    while (low < high) {
+      const key middle = high - (high - low) / 2;
+      if ((*this)(middle) <= digit) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  }
+};
+
+// Tiles after a segment's first start on a cache line.
+INLINE unsigned tiles_of(position start, position count) { return (start % 32 + count + TILE_KEYS - 1) / TILE_KEYS; }
+
+// Queue keys whose codes lie from `low` to `high`.
+INLINE void queue(position start, position count, unsigned in_scratch, key low, key high, Segment* segments, Totals* totals) {
+  unsigned digits = min(max(count / WANTED_KEYS + 2, (position)FEWEST_DIGITS), (position)DIGITS);
+  if (high - low < min(2 * digits, (unsigned)DIGITS)) digits = high - low + 1;  // one for each value
+  const position before = atomicAdd(&totals->queued, 1ull << 32 | tiles_of(start, count));
+  const unsigned first_counter = atomicAdd(&totals->counters, (position)digits);
+  segments[before >> 32] = {start,  count,      low == high ? low : LAST,       low == high ? high : 0,
+                            (unsigned)before,   first_counter, digits, in_scratch, low == high ? FILL_IN : SCATTER,
+                            Scale(low, high - low, digits)};
   atomicAdd(&totals->keys, count);
 }
 
-extern "C" __global__ void begin(position count, Segment* segments, Bucket* buckets, Totals* totals) {
+#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK)
+
+KERNEL begin(const key* source, position count, Sample* sample, Segment* segments, position* counters, Totals* totals) {
+  __shared__ unsigned weights[CELLS];
+  constexpr int SAMPLES = BLOCK * SAMPLES_EACH, CELLS_EACH = (CELLS + BLOCK - 1) / BLOCK;
+  key codes[SAMPLES_EACH], lowest = LAST, highest = 0;
+  FOR_EACH(i, SAMPLES_EACH) {  // spread by the golden ratio, which follows no period of the keys
+    const position fraction = (threadIdx.x * SAMPLES_EACH + i) * 0x9E3779B97F4A7C15ull;
+    codes[i] = source[__umul64hi(fraction, count)];
+  }
+  for (int cell = threadIdx.x; cell < CELLS; cell += BLOCK) weights[cell] = 0;
+  for (int digit = threadIdx.x; digit < DIGITS; digit += BLOCK) counters[digit] = 0;
+  FOR_EACH(i, SAMPLES_EACH) codes[i] = encoded(codes[i]), lowest = min(lowest, codes[i]), highest = max(highest, codes[i]);
+  share_bounds(lowest, highest);
+  // Cells start at round numbers, as the density of floats jumps there.
+  const key base = lowest & LAST << max(0, bit_length(highest - lowest) - CELL_BITS + 1);
+  const Scale by_cells(base, highest - base, CELLS);
+  FOR_EACH(i, SAMPLES_EACH) atomicAdd(&weights[by_cells.fraction(codes[i]) >> (32 - CELL_BITS)], 1u);
+  __syncthreads();
+
+  const position wanted = count / WANTED_KEYS + 2;
+  const unsigned spanned = 1 + (by_cells.fraction(highest) >> (32 - CELL_BITS));
+  const unsigned uneven_digits = min(2 * wanted + FEWEST_DIGITS, (position)DIGITS);
+  unsigned own[CELLS_EACH], sum = 0;
+  bool is_uneven = false;
+  FOR_EACH(i, CELLS_EACH) {
+    const int cell = threadIdx.x * CELLS_EACH + i;
+    sum += own[i] = cell < CELLS ? weights[cell] : 0;
+    is_uneven |= own[i] > 2 * SAMPLES / spanned + 12;
+  }
+  sum = sum_before(sum);
+  FOR_EACH(i, CELLS_EACH) {
+    const unsigned cell = threadIdx.x * CELLS_EACH + i, first = sum * uneven_digits / SAMPLES;
+    if (cell < CELLS) sample->cells[cell] = first << 16 | ((sum += own[i]) * uneven_digits / SAMPLES - first);
+  }
+  is_uneven = __syncthreads_or(is_uneven);
   if (threadIdx.x) return;
-  *totals = {};
-  queue(0, count, 0, 0, LAST, segments, buckets, totals);
+  // Of two levels, each takes about half of the work: fewer digits give longer runs to write.
+  const unsigned even_digits = min(wanted <= DIGITS ? max(wanted, (position)FEWEST_DIGITS) : position(ROOT_SHARE * sqrtf(wanted)), (position)DIGITS);
+  sample->lowest = lowest, sample->highest = highest, sample->is_uneven = is_uneven;
+  segments[0] = {0, count, LAST, 0, 0, 0, is_uneven ? uneven_digits : even_digits, 0, SCATTER,
+                 is_uneven ? by_cells : Scale(lowest, highest - lowest, even_digits)};
 }
 
-extern "C" __global__ void clear(position* counts, Totals* totals) {
-  for (int d = threadIdx.x; d < DIGITS; d += BLOCK) counts[(position)blockIdx.x * DIGITS + d] = 0;
-  if (blockIdx.x == 0 && threadIdx.x == 0) *totals = {};
-}
-
-// Helpers for a whole block. Each may be called once in a kernel, by every thread.
-
-// Replace shared counts by the sums of those before them. Ends with a barrier.
-template <int COUNT, typename T>
-__device__ __forceinline__ void exclusive_scan(T* counts) {
-  __shared__ T warp_sums[32];
-  constexpr int EACH = (COUNT + BLOCK - 1) / BLOCK;
-  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, first = threadIdx.x * EACH;
-  T own[EACH], sum = 0;
-#pragma unroll
-  for (int i = 0; i < EACH; ++i) sum += own[i] = first + i < COUNT ? counts[first + i] : 0;
-  T through = sum;
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const T earlier = __shfl_up_sync(~0u, through, distance);
-    if (lane >= distance) through += earlier;
+// A block takes `span` tiles in a row, and lists them for `scatter`.
+template <Level LEVEL>
+INLINE void count_tiles(const key* keys, const key* scratch, Segment* segments, unsigned segment_count, unsigned tile_count,
+                        unsigned span, const Sample* sample, Tile* tiles, position* counters, unsigned* own_counts) {
+  unsigned tile = blockIdx.x * span, number = 0;
+  const unsigned end = min(tile + span, tile_count);
+  for (unsigned above = segment_count; above - number > 1;) {
+    const unsigned middle = (number + above) / 2;
+    if (segments[middle].first_tile <= tile) number = middle;
+    else above = middle;
   }
-  if (lane == 31) warp_sums[warp] = through;
-  __syncthreads();
-  T before = through - sum;
-  for (int w = 0; w < warp; ++w) before += warp_sums[w];
-#pragma unroll
-  for (int i = 0; i < EACH; before += own[i++])
-    if (first + i < COUNT) counts[first + i] = before;
-  __syncthreads();
-}
-
-// A tile's codes in registers: thread t holds numbers t, t + BLOCK, ...
-struct Tile {
-  key codes[KEYS];
-  int count;
-
-  __device__ __forceinline__ Tile(const key* source, int count) : count(count) {
-#pragma unroll
-    for (int i = 0; i < KEYS; ++i) codes[i] = has(i) ? encoded(source[i * BLOCK + threadIdx.x]) : 0;
-  }
-  __device__ __forceinline__ bool has(int i) const { return i * BLOCK + (int)threadIdx.x < count; }
-
-  // Holds a barrier.
-  __device__ __forceinline__ void range(key& lowest, key& highest) const {
-    __shared__ key lows[32], highs[32];
-    lowest = LAST, highest = 0;
-#pragma unroll
-    for (int i = 0; i < KEYS; ++i)
-      if (has(i)) lowest = min(lowest, codes[i]), highest = max(highest, codes[i]);
-    for (int distance = 16; distance; distance /= 2) {
-      lowest = min(lowest, __shfl_xor_sync(~0u, lowest, distance));
-      highest = max(highest, __shfl_xor_sync(~0u, highest, distance));
-    }
-    if (threadIdx.x % 32 == 0) lows[threadIdx.x / 32] = lowest, highs[threadIdx.x / 32] = highest;
+  for (; tile < end; ++number) {
+    Segment& segment = segments[number];
+    const Digit<LEVEL> digit(segment.scale, sample);
+    const position start = segment.start, stop = start + segment.count;
+    const unsigned first_tile = segment.first_tile, last = min(end, first_tile + tiles_of(start, segment.count));
+    const bool is_counted = segment.action == SCATTER;
+    const key* array = segment.in_scratch ? scratch : keys;
+    key lowest = LAST, highest = 0;
+    for (int d = threadIdx.x; d < DIGITS; d += BLOCK) own_counts[d] = 0;
     __syncthreads();
-    for (int w = 0; w < BLOCK / 32; ++w) lowest = min(lowest, lows[w]), highest = max(highest, highs[w]);
-  }
-
-  // Count each digit, and rank each key among those of its digit. A thread's keys that share its
-  // first digit take one atomic add together, or sorted and skewed keys would queue on one counter.
-  __device__ __forceinline__ void rank(key base, int shift, unsigned* counts, unsigned (&ranks)[KEYS]) const {
-    if (!has(0)) return;
-    const key common = (codes[0] - base) >> shift;
-    unsigned sharing = 0;
-#pragma unroll
-    for (int i = 0; i < KEYS; ++i) sharing += has(i) && (codes[i] - base) >> shift == common;
-    unsigned next = atomicAdd(&counts[common], sharing);
-#pragma unroll
-    for (int i = 0; i < KEYS; ++i) {
-      const key digit = (codes[i] - base) >> shift;
-      if (has(i)) ranks[i] = digit == common ? next++ : atomicAdd(&counts[digit], 1u);
-    }
-  }
-
-  __device__ __forceinline__ void place(key base, int shift, const unsigned* starts,
-                                        const unsigned (&ranks)[KEYS], key* staged) const {
-#pragma unroll
-    for (int i = 0; i < KEYS; ++i)
-      if (has(i)) staged[starts[(codes[i] - base) >> shift] + ranks[i]] = codes[i];
-  }
-};
-
-struct TileOfSegment {
-  unsigned segment = 0;
-  position start;
-  int count;
-
-  __device__ __forceinline__ TileOfSegment(const Segment* segments, unsigned end) {
-    while (end - segment > 1) {
-      const unsigned middle = (segment + end) / 2;
-      if (segments[middle].first_tile <= blockIdx.x) segment = middle;
-      else end = middle;
-    }
-    const position offset = (blockIdx.x - segments[segment].first_tile) * TILE_KEYS;
-    start = segments[segment].start + offset;
-    count = min(segments[segment].count - offset, (position)TILE_KEYS);
-  }
-};
-
-#define BLOCK_KERNEL extern "C" __global__ void __launch_bounds__(BLOCK, BLOCK <= 512 ? 1024 / BLOCK : 1)
-
-BLOCK_KERNEL count_digits(key* keys, key* scratch, Segment* segments, unsigned segment_count, position* counts) {
-  __shared__ unsigned own_counts[DIGITS];
-  const TileOfSegment where(segments, segment_count);
-  Segment& segment = segments[where.segment];
-  const Tile tile((segment.in_scratch ? scratch : keys) + where.start, where.count);
-  for (int d = threadIdx.x; d < DIGITS; d += BLOCK) own_counts[d] = 0;
-  key lowest, highest;
-  tile.range(lowest, highest);
-  unsigned unused[KEYS];
-  tile.rank(segment.base, segment.shift, own_counts, unused);
-  __syncthreads();
-  for (int d = threadIdx.x; d < DIGITS; d += BLOCK)
-    if (own_counts[d]) atomicAdd(&counts[(position)where.segment * DIGITS + d], (position)own_counts[d]);
-  if (threadIdx.x == 0) {
-    atomicMin(&segment.lowest, (position)lowest);
-    atomicMax(&segment.highest, (position)highest);
-  }
-}
-
-// Turn each segment's counts into the places where its buckets start, and queue the buckets.
-BLOCK_KERNEL place_buckets(Segment* segments, position* counts, Segment* next, Bucket* buckets, Totals* totals) {
-  __shared__ position starts[DIGITS];
-  Segment& s = segments[blockIdx.x];
-  position* own_counts = counts + (position)blockIdx.x * DIGITS;
-  if ((s.lowest - s.base) >> s.shift == (s.highest - s.base) >> s.shift) {
-    if (threadIdx.x) return;
-    const bool finished = s.lowest == s.highest;
-    s.action = finished && s.in_scratch ? COPY_BACK : NOTHING;
-    if (!finished) queue(s.start, s.count, s.in_scratch, s.lowest, s.highest - s.lowest, next, buckets, totals);
-    return;
-  }
-  for (int d = threadIdx.x; d < DIGITS; d += BLOCK) starts[d] = own_counts[d];
-  __syncthreads();
-  exclusive_scan<DIGITS>(starts);
-  for (int d = threadIdx.x; d < DIGITS; d += BLOCK) {
-    if (own_counts[d]) {
-      const position base = s.base + ((position)d << s.shift);
-      const position low = max(base, s.lowest), high = base + min((1ull << s.shift) - 1, s.highest - base);
-      queue(s.start + starts[d], own_counts[d], !s.in_scratch, low, high - low, next, buckets, totals);
-    }
-    own_counts[d] = s.start + starts[d];
-  }
-}
-
-BLOCK_KERNEL scatter(key* keys, key* scratch, Segment* segments, unsigned segment_count, position* cursors) {
-  DYNAMIC_SHARED(key, staged);
-  __shared__ unsigned starts[DIGITS];
-  __shared__ position offsets[DIGITS];  // from a place in `staged` to one in the destination
-  const TileOfSegment where(segments, segment_count);
-  const Segment segment = segments[where.segment];
-  if (segment.action != SCATTER) {
-    for (int i = threadIdx.x; segment.action == COPY_BACK && i < where.count; i += BLOCK)
-      keys[where.start + i] = decoded(segment.lowest);
-    return;
-  }
-  const Tile tile((segment.in_scratch ? scratch : keys) + where.start, where.count);
-  const key base = segment.base;
-  const int shift = segment.shift;
-  for (int d = threadIdx.x; d < DIGITS; d += BLOCK) starts[d] = 0;
-  __syncthreads();
-  unsigned ranks[KEYS];
-  tile.rank(base, shift, starts, ranks);
-  __syncthreads();
-  exclusive_scan<DIGITS>(starts);
-  // Sorted by digit in shared memory first, so that neighbouring threads write neighbouring keys.
-  tile.place(base, shift, starts, ranks, staged);
-  for (int d = threadIdx.x; d < DIGITS; d += BLOCK) {
-    const position count = (d + 1 < DIGITS ? starts[d + 1] : where.count) - starts[d];
-    if (count) offsets[d] = atomicAdd(&cursors[(position)where.segment * DIGITS + d], count) - starts[d];
-  }
-  __syncthreads();
-  key* destination = segment.in_scratch ? keys : scratch;
-  for (int i = threadIdx.x; i < where.count; i += BLOCK)
-    destination[offsets[(staged[i] - base) >> shift] + i] = decoded(staged[i]);
-}
-
-// The network with ascending comparisons only, so that keys past the end can be left out.
-__device__ __forceinline__ void sort_staged(key* staged, int count) {
-  for (int run = 2; run < 2 * count; run *= 2) {
-    for (int distance = run / 2; distance; distance /= 2) {
-      for (int pair = threadIdx.x; pair < TILE_KEYS / 2; pair += BLOCK) {
-        const int low = 2 * pair - (pair & (distance - 1));
-        const int high = distance == run / 2 ? low ^ (run - 1) : low + distance;
-        if (high < count) order(staged[low], staged[high]);
+    for (; tile < last; ++tile) {
+      const position aligned = start - start % 32 + position(tile - first_tile) * TILE_KEYS, from = max(start, aligned);
+      const int count = min(stop, aligned + TILE_KEYS) - from;
+      if (threadIdx.x == 0) tiles[tile] = {array + from, (unsigned)count, number};
+      if (!is_counted) continue;
+      const auto tally = [&](key stored) {
+        const key code = digit.code(stored);
+        lowest = min(lowest, code), highest = max(highest, code);
+        atomicAdd(&own_counts[digit(code)], 1u);
+      };
+      const key* own = array + from + threadIdx.x;
+      if (count == TILE_KEYS) {
+        key stored[KEYS];
+        FOR_EACH(i, KEYS) stored[i] = own[i * BLOCK];
+        FOR_EACH(i, KEYS) tally(stored[i]);
+      } else {
+#pragma unroll 4
+        for (int i = 0; i < count - (int)threadIdx.x; i += BLOCK) tally(own[i]);
       }
-      __syncthreads();
     }
+    share_bounds(lowest, highest);
+    for (int d = threadIdx.x; d < DIGITS; d += BLOCK)
+      if (own_counts[d]) atomicAdd(&counters[segment.first_counter + d], (position)own_counts[d]);
+    if (threadIdx.x == 0) atomicMin(&segment.lowest, (position)lowest), atomicMax(&segment.highest, (position)highest);
   }
 }
 
-// One more, finer digit leaves a key or two in each bin, and a key then counts those below it.
-BLOCK_KERNEL sort_buckets(key* keys, key* scratch, const Bucket* buckets) {
-  DYNAMIC_SHARED(key, staged);
-  unsigned* starts = reinterpret_cast<unsigned*>(staged + TILE_KEYS);
-  const Bucket bucket = buckets[blockIdx.x];
-  const int count = bucket.count;
-  const Tile tile((bucket.in_scratch ? scratch : keys) + bucket.start, count);
-  for (int bin = threadIdx.x; bin < FINE_BINS; bin += BLOCK) starts[bin] = 0;
-  key lowest, highest;
-  tile.range(lowest, highest);
-  const int shift = max(0, bit_length(highest - lowest) - bit_length(FINE_BINS - 1));
-  unsigned ranks[KEYS];
-  tile.rank(lowest, shift, starts, ranks);
-  bool crowded = false;
-#pragma unroll
-  for (int i = 0; i < KEYS; ++i) crowded |= tile.has(i) && ranks[i] >= LONGEST_BIN;
-  crowded = __syncthreads_or(crowded);
-  exclusive_scan<FINE_BINS>(starts);
-  tile.place(lowest, shift, starts, ranks, staged);
-  __syncthreads();
-  if (crowded && shift) sort_staged(staged, count);
+#define AT_ITS_LEVEL(function, ...)                              \
+  if (!is_first) function<LATER>(__VA_ARGS__);                   \
+  else if (sample->is_uneven) function<FIRST_UNEVEN>(__VA_ARGS__); \
+  else function<FIRST>(__VA_ARGS__)
 
-  for (int i = threadIdx.x; i < count; i += BLOCK) {
-    const key code = staged[i];
-    int place = i;
-    if (!crowded && shift) {
-      const int bin = (code - lowest) >> shift, end = bin + 1 < FINE_BINS ? starts[bin + 1] : count;
-      place = starts[bin];
-      for (int j = place; j < end; ++j) place += staged[j] < code || (staged[j] == code && j < i);
-    }
-    keys[bucket.start + place] = decoded(code);
+extern "C" __global__ void __launch_bounds__(BLOCK, COUNT_RESIDENT)
+count_digits(const key* keys, const key* scratch, Segment* segments, unsigned segment_count, unsigned tile_count,
+                    unsigned span, int is_first, const Sample* sample, Tile* tiles, position* counters, Totals* totals) {
+  __shared__ unsigned own_counts[DIGITS];
+  if (blockIdx.x == 0 && threadIdx.x == 0) *totals = {};
+  AT_ITS_LEVEL(count_tiles, keys, scratch, segments, segment_count, tile_count, span, sample, tiles, counters, own_counts);
+}
+
+// Turn a segment's counts into the places where its parts start, and queue the parts.
+template <Level LEVEL>
+INLINE void place(Segment& stored, const Sample* sample, position* counters, Segment* next, Bucket* buckets, Totals* totals) {
+  __shared__ position first_bucket;
+  const Segment s = stored;
+  const Digit<LEVEL> digit(s.scale, sample);
+  __syncthreads();
+  const key lowest = s.lowest, highest = s.highest;
+  if (lowest == highest || (LEVEL == LATER && digit(lowest) == digit(highest))) {
+    if (threadIdx.x) return;
+    stored.action = lowest == highest ? FILL_IN : NOTHING;
+    if (lowest != highest) queue(s.start, s.count, s.in_scratch, lowest, highest, next, totals);
+    return;
   }
+  // The buckets are counted in the top bits, so that they are listed in order.
+  constexpr int BUCKET_SHIFT = 48;
+  position counts[DIGITS_EACH], sum = 0;
+  FOR_EACH(i, DIGITS_EACH) {
+    const unsigned d = threadIdx.x * DIGITS_EACH + i;
+    counts[i] = d < s.digits ? counters[s.first_counter + d] : 0;
+    sum += counts[i] + (position(counts[i] && counts[i] <= BUCKET_KEYS) << BUCKET_SHIFT);
+  }
+  const position before = sum_before(sum);
+  if (threadIdx.x == BLOCK - 1) first_bucket = atomicAdd(&totals->buckets, (before + sum) >> BUCKET_SHIFT);
+  __syncthreads();
+  position start = s.start + before % (1ull << BUCKET_SHIFT), bucket = first_bucket + (before >> BUCKET_SHIFT);
+  FOR_EACH(i, DIGITS_EACH) {
+    const unsigned d = threadIdx.x * DIGITS_EACH + i;
+    if (!counts[i]) continue;
+    if (counts[i] <= BUCKET_KEYS) {
+      buckets[bucket++] = {start, (unsigned)counts[i], !s.in_scratch};
+    } else {
+      const key low = digit(lowest) == d ? lowest : digit.last_with(d - 1, lowest, highest) + 1;
+      queue(start, counts[i], !s.in_scratch, low, digit.last_with(d, low, highest), next, totals);
+    }
+    counters[s.first_counter + d] = start;
+    start += counts[i];
+  }
+}
+
+KERNEL place_parts(Segment* segments, int is_first, const Sample* sample, position* counters, Segment* next, Bucket* buckets, Totals* totals) {
+  AT_ITS_LEVEL(place, segments[blockIdx.x], sample, counters, next, buckets, totals);
+}
+
+template <Level LEVEL, bool IS_FULL>
+INLINE void scatter_tile(const Tile& tile, const Segment* __restrict__ segments, const Sample* sample, position* cursors,
+                         key* keys, key* scratch, unsigned* starts, key** targets) {
+  DYNAMIC_SHARED(key, staged);
+  const int thread = threadIdx.x, left = tile.count - thread;
+  const auto has = [&](int i) { return IS_FULL || i * BLOCK < left; };
+  key codes[KEYS];
+  FOR_EACH(i, KEYS) codes[i] = has(i) ? __ldg(tile.source + thread + i * BLOCK) : 0;
+  const Segment& segment = segments[tile.segment];
+  if (segment.action != SCATTER) {
+    const key value = decoded(segment.lowest), *array = segment.in_scratch ? scratch : keys;
+    key* own = keys + (LEVEL == LATER ? tile.source - array : (position)blockIdx.x * TILE_KEYS) + thread;
+    FOR_EACH(i, KEYS) if (segment.action == FILL_IN && has(i)) own[i * BLOCK] = value;
+    return;
+  }
+  const Digit<LEVEL> digit(segment.scale, sample);
+  key* destination = segment.in_scratch ? keys : scratch;
+  cursors += segment.first_counter;
+  for (int d = thread; d < DIGITS; d += BLOCK) starts[d] = 0;
+  __syncthreads();
+
+  unsigned digits[KEYS], ranks[KEYS];
+  FOR_EACH(i, KEYS) digits[i] = digit(codes[i] = digit.code(codes[i]));
+#if TWICE
+  FOR_EACH(i, KEYS) if (has(i)) atomicAdd(&starts[digits[i]], 1u);
+#else
+  rank_digits(digits, has, starts, ranks);
+#endif
+  __syncthreads();
+  unsigned counts[DIGITS_EACH], sum = 0;
+  position places[DIGITS_EACH];
+  FOR_EACH(i, DIGITS_EACH) {
+    const int d = thread * DIGITS_EACH + i;
+    sum += counts[i] = d < DIGITS ? starts[d] : 0;
+    if (counts[i]) places[i] = atomicAdd(&cursors[d], (position)counts[i]);  // read once the keys are staged
+  }
+  const unsigned before = sum = sum_before(sum);
+  FOR_EACH(i, DIGITS_EACH) if (counts[i]) starts[thread * DIGITS_EACH + i] = sum, sum += counts[i];
+  __syncthreads();
+  // Sorted by digit in shared memory first, so that neighbouring threads write neighbouring keys.
+#if TWICE
+  rank_digits(digits, has, starts, ranks);
+#else
+  FOR_EACH(i, KEYS) if (has(i)) ranks[i] += starts[digit(opaque(codes[i]))];
+#endif
+  FOR_EACH(i, KEYS) if (has(i)) staged[ranks[i]] = codes[i];
+  sum = before;
+  FOR_EACH(i, DIGITS_EACH) if (counts[i]) targets[thread * DIGITS_EACH + i] = destination + places[i] - sum, sum += counts[i];
+  __syncthreads();
+  FOR_EACH(i, KEYS) if (has(i)) codes[i] = staged[thread + i * BLOCK];
+  FOR_EACH(i, KEYS) if (has(i)) in_device_memory(targets[digit(codes[i])])[thread + i * BLOCK] = codes[i];
+}
+
+template <Level LEVEL, typename... Arguments>
+INLINE void scatter_any(const Tile& tile, Arguments... arguments) {
+  if (tile.count == TILE_KEYS) scatter_tile<LEVEL, true>(tile, arguments...);
+  else scatter_tile<LEVEL, false>(tile, arguments...);
+}
+
+// It also clears the next level's counters.
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
+scatter(key* keys, key* scratch, const Segment* __restrict__ segments, const Tile* __restrict__ tiles, unsigned ahead, int is_first,
+        const Sample* __restrict__ sample, position* cursors, position* next_counters, const Totals* __restrict__ totals) {
+  __shared__ unsigned starts[DIGITS];
+  __shared__ key* targets[DIGITS];  // from a place in `staged` to one in the destination
+  const Tile tile = tiles[blockIdx.x], later = tiles[min(blockIdx.x + ahead, gridDim.x - 1)];
+  prefetch(later.source, later.count);
+  for (position i = (position)blockIdx.x * BLOCK + threadIdx.x; i < totals->counters; i += (position)gridDim.x * BLOCK) next_counters[i] = 0;
+  AT_ITS_LEVEL(scatter_any, tile, segments, sample, cursors, keys, scratch, starts, targets);
 }

@@ -35,7 +35,7 @@ __device__ __forceinline__ void order(key& a, key& b) {
   a = low;
 }
 
-extern "C" __global__ void pad(key* keys, position count) {
+extern "C" __global__ void pad(key* keys, long long count) {
   const position i = (position)blockIdx.x * blockDim.x + threadIdx.x;
   if (i < count) keys[i] = decoded(LAST);
 }

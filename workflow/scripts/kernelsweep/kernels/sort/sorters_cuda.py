@@ -1,4 +1,8 @@
-"""Launch a GPU variant. A sorter owns `keys` on the device, and sorts them in place."""
+"""Launch a GPU variant, on the current stream.
+
+`sort(keys)` sorts a contiguous array in place, and `sort(keys, source)` fills it from another. It
+returns the passes over device memory, each a read and a write of every key, or 0 if unknown.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,19 +13,17 @@ import numpy as np
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.load_cuda import Device
 from kernelsweep.kernels.sort import tiles
-from kernelsweep.model.build import Facts
 
 _TILE_KERNELS = {"v1": ("sort_blocks", "finish_blocks"), "v2": ("sort_tiles", "finish_tiles")}
+_SEGMENT_BYTES, _TILE_BYTES, _BUCKET_BYTES, _SAMPLE_BYTES = 80, 16, 16, 4096  # in hybrid.cu
 
 
 class CupySorter:
-    passes: float = 0  # over device memory, each a read and a write of every key; 0 if unknown
-
-    def __init__(self, device: Device, dtype: str, count: int) -> None:
-        self.keys = device.empty(count, dtype)
-
-    def sort(self) -> None:
-        self.keys.sort()
+    def sort(self, keys: Any, source: Any = None) -> float:
+        if source is not None:
+            keys[...] = source
+        keys.sort()
+        return 0
 
 
 def bitonic_launches(
@@ -39,111 +41,126 @@ def bitonic_launches(
             yield finish, (2**stage,)
 
 
-def _fused_launches(
-    device: Device, facts: Facts, log2n: int
-) -> Iterator[tuple[str, tuple[Any, ...]]]:
-    for one in tiles.plan(log2n, facts["tile_bits"], facts["register_bits"]):
-        rounds = np.array([(r.window, r.steps, r.flip_bits) for r in one.rounds], np.uint64)
-        yield "tile_pass", (np.uint64(one.mask), device.upload(rounds), np.int32(len(rounds)))
-
-
 class CudaNetworkSorter:
     """The bitonic variants, which pad to a power of two."""
 
-    def __init__(self, device: Device, variant: str, folder: Path, dtype: str, count: int) -> None:
-        facts = read_facts(folder)
-        log2n = max(count - 1, 1).bit_length()
-        self._shared_bytes = facts["dynamic_shared_bytes"]
-        if variant == "fused":
-            log2n = max(log2n, facts["tile_bits"])
+    def __init__(self, device: Device, folder: Path) -> None:
+        self._device, self._facts = device, read_facts(folder)
+        self._variant, self._shared = self._facts["variant"], self._facts["dynamic_shared_bytes"]
+        names = ["tile_pass"] if self._variant == "fused" else ["global_step"]
+        self._kernels = device.kernels(folder, "pad", *names, *_TILE_KERNELS.get(self._variant, ()))
+        device.allow_shared_memory(self._kernels[names[0]], self._shared)
+
+    def sort(self, keys: Any, source: Any = None) -> float:
+        facts, count = self._facts, len(keys)
+        log2n = max(max(count - 1, 1).bit_length(), facts.get("tile_bits", 0))
+        plan: list[tuple[str, Any]]
+        if self._variant == "fused":
             threads, blocks = facts["block"], 2 ** (log2n - facts["tile_bits"])
-            plan = list(_fused_launches(device, facts, log2n))
-            plan = [
-                (name, (*more, np.int32(i == 0), np.int32(i == len(plan) - 1)))
-                for i, (name, more) in enumerate(plan)
-            ]
+            passes = tiles.arguments(log2n, facts["tile_bits"], facts["register_bits"])
+            plan = [("tile_pass", [one]) for one in passes]
         else:
             threads = min(2**log2n // 2, facts["block"])
             blocks = 2**log2n // 2 // threads
-            launches = bitonic_launches(variant, log2n, threads.bit_length())
-            plan = [(name, tuple(map(np.uint64, more))) for name, more in launches]
-        kernels = device.kernels(folder, "pad", *{name for name, _ in plan})
-        for kernel in kernels.values():
-            device.allow_shared_memory(kernel, self._shared_bytes)
-        padded = device.empty(2**log2n, dtype)
-        self.keys = padded[:count]
-        self.passes = len(plan) * 2**log2n / count
-        self._launches = [
-            (kernels[name], (blocks,), (threads,), (padded, *more)) for name, more in plan
-        ]
-        if missing := 2**log2n - count:
-            arguments = (padded[count:], np.uint64(missing))
-            self._launches.insert(0, (kernels["pad"], (-(-missing // 256),), (256,), arguments))
-
-    def sort(self) -> None:
-        for kernel, *launch in self._launches:
-            kernel(*launch, shared_mem=self._shared_bytes)
+            launches = bitonic_launches(self._variant, log2n, threads.bit_length())
+            plan = [(name, map(np.uint64, more)) for name, more in launches]
+        missing = 2**log2n - count
+        padded = self._device.empty(2**log2n, keys.dtype) if missing else keys
+        if missing or source is not None:
+            padded[:count] = keys if source is None else source
+        if missing:
+            self._device.stream(self._kernels["pad"], missing, padded[count:])
+        for name, more in plan:
+            self._kernels[name]((blocks,), (threads,), (padded, *more), shared_mem=self._shared)
+        if missing:
+            keys[...] = padded[:count]
+        return len(plan) * 2**log2n / count + (2 if missing else source is not None)
 
 
 class CudaHybridSorter:
-    def __init__(self, device: Device, folder: Path, dtype: str, count: int) -> None:
-        facts = read_facts(folder)
-        self._block, self._shared_bytes, self._capacity = (
-            facts["block"],
-            facts["dynamic_shared_bytes"],
-            facts["tile_keys"],
-        )
-        self._kernels = device.kernels(
-            folder, "begin", "clear", "count_digits", "place_buckets", "scatter", "sort_buckets"
-        )
-        for name in ("scatter", "sort_buckets"):
-            device.allow_shared_memory(self._kernels[name], self._shared_bytes)
-        self.keys, self._scratch = device.empty(count, dtype), device.empty(count, dtype)
-        # A segment holds more than a tile, and makes at most 16 buckets for each tile of keys.
-        most = count // self._capacity + 1
-        self._segments = [device.empty((most, facts["segment_words"]), np.uint64) for _ in range(2)]
-        self._buckets = device.empty((16 * most, facts["bucket_words"]), np.uint64)
-        self._counts = device.empty((most, facts["digits"]), np.uint64)
-        self._totals = device.empty(3, np.uint64)
-        self.passes = 0.0
+    def __init__(self, device: Device, folder: Path) -> None:
+        self._device, self._facts = device, (facts := read_facts(folder))
+        own, bucket = (facts["block"], 0), (facts["bucket_block"], facts["bucket_shared_bytes"])
+        self._shapes = dict.fromkeys(("begin", "count_digits", "place_parts"), own) | {
+            "scatter": (facts["block"], facts["dynamic_shared_bytes"]),
+            "sort_buckets": bucket,
+            "sort_few": bucket,
+        }
+        self._kernels, self._resident = device.kernels(folder, *self._shapes), {}
+        for name, (threads, shared) in self._shapes.items():
+            device.allow_shared_memory(self._kernels[name], shared)
+            self._resident[name] = device.resident_blocks(self._kernels[name], threads, shared)
 
     def _launch(self, name: str, blocks: int, *arguments: Any) -> None:
-        shared = self._shared_bytes if name in ("scatter", "sort_buckets") else 0
-        self._kernels[name]((blocks,), (self._block,), arguments, shared_mem=shared)
+        threads, shared = self._shapes[name]
+        self._kernels[name]((blocks,), (threads,), arguments, shared_mem=shared)
 
-    def sort(self) -> None:
-        arrays, count = (self.keys, self._scratch), len(self.keys)
-        now, later = self._segments
-        self._launch("begin", 1, np.uint64(count), now, self._buckets, self._totals)
-        # What `begin` has queued is known, which saves one wait for the GPU.
-        large = count > self._capacity
-        queued, buckets, keys = (
-            (1 << 32 | -(-count // self._capacity), 0, count) if large else (0, 1, 0)
+    def sort(self, keys: Any, source: Any = None) -> float:
+        device, facts, count = self._device, self._facts, len(keys)
+        source = keys if source is None else source
+        if count <= facts["bucket_keys"]:
+            self._launch("sort_few", 1, source, np.int32(count), keys)
+            return 1
+        # A segment is larger than a bucket, and has at most twice its fewest digits for each.
+        most_segments, tile_keys = count // facts["bucket_keys"], facts["block"] * facts["keys"]
+        most_digits = 2 * facts["fewest_digits"] * most_segments + facts["digits"]
+        sample, segments = (
+            device.empty(size, np.uint8) for size in (_SAMPLE_BYTES, most_segments * _SEGMENT_BYTES)
         )
-        self.passes = 1.0
-        while True:
-            if buckets:
-                self._launch("sort_buckets", buckets, *arrays, self._buckets)
-            if not queued:
-                return
-            segments, tile_count = divmod(queued, 2**32)
-            listed = (now, np.uint32(segments), self._counts)
-            self._launch("clear", segments, self._counts, self._totals)
-            self._launch("count_digits", tile_count, *arrays, *listed)
+        counters, totals = device.empty(most_digits, np.uint64), device.empty(4, np.uint64)
+        self._launch("begin", 1, source, np.uint64(count), sample, segments, counters, totals)
+        scratch = device.empty(count, keys.dtype)
+        tile_list = device.empty((count // tile_keys + 2 * most_segments) * _TILE_BYTES, np.uint8)
+        segment_count, tile_count, moved = 1, -(-count // tile_keys), count
+        is_first, passes, lists = True, 1.0, None
+        while segment_count:
+            span = -(-tile_count // (self._resident["count_digits"] * facts.get("waves", 1)))
+            level = (np.int32(is_first), sample)
+            sizes = map(np.uint32, (segment_count, tile_count, span))
+            arguments = (source, scratch, segments, *sizes, *level, tile_list, counters, totals)
+            self._launch("count_digits", -(-tile_count // span), *arguments)
+            if lists is None:  # made while the GPU is at work
+                lists = device.empty(segments.shape, np.uint8), device.empty(most_digits, np.uint64)
+                buckets = device.empty(most_digits * _BUCKET_BYTES, np.uint8)
+                known, is_known = (
+                    device.pinned(4, np.uint64),
+                    device.cupy.cuda.Event(disable_timing=True),
+                )
             self._launch(
-                "place_buckets", segments, now, self._counts, later, self._buckets, self._totals
+                "place_parts", segment_count, segments, *level, counters, lists[0], buckets, totals
             )
-            self._launch("scatter", tile_count, *arrays, *listed)
-            self.passes += 1.5 * keys / count  # at most: a segment with one digit is not moved
-            queued, buckets, keys = self._totals.get().tolist()
-            now, later = later, now
+            # The host learns what is queued while the GPU scatters, so that it never waits.
+            totals.get(out=known, blocking=False)
+            is_known.record()
+            ahead = np.uint32(self._resident["scatter"])
+            arguments = (
+                keys,
+                scratch,
+                segments,
+                tile_list,
+                ahead,
+                *level,
+                counters,
+                lists[1],
+                totals,
+            )
+            self._launch("scatter", tile_count, *arguments)
+            is_known.synchronize()
+            passes += 1.5 * moved / count  # at most: a segment with one digit is not moved
+            queued, _, bucket_count, moved = known.tolist()
+            if bucket_count:
+                ahead = np.uint32(self._resident["sort_buckets"])
+                self._launch("sort_buckets", bucket_count, keys, scratch, buckets, ahead)
+            (segments, counters), lists = lists, (segments, counters)
+            (segment_count, tile_count), source, is_first = divmod(queued, 2**32), keys, False
+        return passes
 
 
-def cuda_sorter(
-    device: Device, variant: str, folder: Path | None, dtype: str, count: int
-) -> CupySorter | CudaNetworkSorter | CudaHybridSorter:
+CudaSorter = CupySorter | CudaNetworkSorter | CudaHybridSorter
+
+
+def cuda_sorter(device: Device, folder: Path | None) -> CudaSorter:
     if folder is None:
-        return CupySorter(device, dtype, count)
-    if variant == "hybrid":
-        return CudaHybridSorter(device, folder, dtype, count)
-    return CudaNetworkSorter(device, variant, folder, dtype, count)
+        return CupySorter()
+    is_hybrid = read_facts(folder)["variant"] == "hybrid"
+    return (CudaHybridSorter if is_hybrid else CudaNetworkSorter)(device, folder)

@@ -5,9 +5,13 @@ steps, across stages, for as long as they fall on those bits. A round gives each
 that differ in a window of neighbouring tile bits, and takes the steps that fall on those.
 """
 
+import functools
 from dataclasses import dataclass, field
 
+import numpy as np
+
 COALESCED_BITS = 4  # in every tile, so that a warp reads whole runs of 16 keys
+MOST_ROUNDS = 48  # in a pass
 
 
 @dataclass
@@ -68,3 +72,34 @@ def plan(log2n: int, tile_bits: int, register_bits: int) -> list[Pass]:
         bits = sorted([*needed, *spare[: tile_bits - len(needed)]])
         passes.append(Pass(bits, _rounds(bits, steps, register_bits, is_first=not passes)))
     return passes
+
+
+def _gathered(mask: int, bits: list[int]) -> int:
+    """The mask's values at these bits, side by side."""
+    return sum((mask >> bit & 1) << place for place, bit in enumerate(bits))
+
+
+@functools.cache
+def arguments(log2n: int, tile_bits: int, register_bits: int) -> list[np.ndarray]:
+    """Each pass as a `Pass` of fused.cu."""
+    registers = range(2**register_bits)
+    fields = [("mask", "u8"), ("offsets", "u4", (2, len(registers))), ("flags", "u4", 3)]
+    kind = np.dtype([*fields, ("rounds", "u4", (MOST_ROUNDS, 5))], align=True)
+    passes, packed = plan(log2n, tile_bits, register_bits), []
+    for one in passes:
+        of_block = [bit for bit in range(log2n) if bit not in one.bits]
+        rounds, places = [], []
+        for own in one.rounds:
+            window = one.bits[own.window : own.window + register_bits]
+            places.append(
+                [sum((r >> i & 1) << bit for i, bit in enumerate(window)) for r in registers]
+            )
+            flipped = sum((places[-1][r] & own.flip_bits).bit_count() % 2 << r for r in registers)
+            of_thread = [bit for bit in one.bits if bit not in window]
+            parities = (_gathered(own.flip_bits, bits) for bits in (of_thread, of_block))
+            rounds.append((own.window, own.steps, flipped, *parities))
+        flags = (one is passes[0], one is passes[-1], len(rounds))
+        rounds += [(0,) * 5] * (MOST_ROUNDS - len(rounds))
+        offsets = np.array([places[0], places[-1]]) >> COALESCED_BITS
+        packed.append(np.array((one.mask, offsets, flags, rounds), kind))
+    return packed

@@ -5,7 +5,7 @@ from kernelsweep.model.failure import Unavailable
 CPU_VARIANTS = ("plain", "fused", "hybrid", "adaptive", "numpy")
 CUDA_VARIANTS = ("v0", "v1", "v2", "fused", "hybrid", "cupy")
 VARIANTS = tuple(dict.fromkeys(CPU_VARIANTS + CUDA_VARIANTS))
-DEFAULT_BLOCK = 512
+FASTEST_ON_GPU = "hybrid"
 
 
 def builder_of(variant: str, backend: str) -> str | None:

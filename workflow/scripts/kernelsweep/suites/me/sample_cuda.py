@@ -25,7 +25,7 @@ def sample(
     momenta, results = np.empty((events, len(parsed.pdg_ids), 4)), np.full(events, np.nan)
     random = device.empty((events, 4 * len(parsed.pdg_ids) - 8), float)
     their_momenta, their_results = device.empty(momenta.shape, float), device.upload(results)
-    constants = device.upload(ALPHA_S), device.upload(PARAMETERS)
+    constants = ALPHA_S.item(), PARAMETERS
 
     def waited(launch: Callable[[], object]) -> Callable[[], object]:
         return lambda: (launch(), device.synchronize())  # type: ignore[func-returns-value]

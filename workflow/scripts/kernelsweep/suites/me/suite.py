@@ -8,12 +8,12 @@ from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.kernels.me.codegen.options import PRECISIONS, CodeOptions
 from kernelsweep.kernels.me.physics.process import parse_process
 from kernelsweep.kernels.me.reference import reference_file
-from kernelsweep.model.build import Build
+from kernelsweep.model.build import AUTO, Build
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Hardware
 from kernelsweep.model.metric import Metric, Reading
 from kernelsweep.model.recipe import Axis, Recipe
-from kernelsweep.suites.axes import one_of, warp_multiple, whole_number, yes_or_no
+from kernelsweep.suites.axes import on_cuda, one_of, or_auto, warp_multiple, whole_number, yes_or_no
 from kernelsweep.suites.base import BaseSuite
 from kernelsweep.wording import nearest
 
@@ -46,10 +46,10 @@ class MatrixElementSuite(BaseSuite):
         "backend": Axis(one_of(*BACKENDS), "native"),
         "precision": Axis(one_of(*PRECISIONS), CodeOptions.precision),
         "order": Axis(_order, CodeOptions.order),
-        "inline": Axis(yes_or_no, CodeOptions.inline),
+        "inline": on_cuda(or_auto(yes_or_no), AUTO, "false"),
         "parameters": Axis(one_of("runtime", "compiled"), CodeOptions.parameters),
         "threads": Axis(whole_number(1, 1024), 1),
-        "block": Axis(warp_multiple, CodeOptions.block),
+        "block": on_cuda(or_auto(warp_multiple), AUTO, 128),
         "events": Axis(whole_number(1, 2**30), _default_events),
     }
     reading = Reading(
@@ -86,6 +86,7 @@ class MatrixElementSuite(BaseSuite):
             side, code = "cuda", code | {"block": cell["block"]}
         else:
             side, options = "cpu", options | {"threads": cell["threads"]}
+            code["inline"] = "true" if cell["inline"] == "true" else CodeOptions.inline
         builds = {"kernel": Build(f"kernelsweep.kernels.me.codegen.emit_{side}", backend, code)}
         if reference_file(process) is None or cell["precision"] != "double":
             plain = {axis: getattr(CodeOptions(cell["process"]), axis) for axis in _CODE_AXES}

@@ -28,7 +28,7 @@ def sample(
     device, count = Device(), n
     require_free_memory(host_bytes)
     require_memory(device_bytes, device.free_bytes(), "are free on the GPU")
-    sorter = cuda_sorter(device, variant, builds.get("kernel"), dtype, count)
+    sorter, theirs = cuda_sorter(device, builds.get("kernel")), device.empty(count, dtype)
     keys = device.pinned(count, dtype) if memory == "pinned" else np.empty(count, dtype)
 
     def now() -> float:
@@ -39,17 +39,17 @@ def sample(
         """Bytes read and written per second, as one half of the keys is copied over the other."""
         half = count // 2
         start = now()
-        device.cupy.copyto(sorter.keys[:half], sorter.keys[half : 2 * half])
+        device.cupy.copyto(theirs[:half], theirs[half : 2 * half])
         return 2 * half * keys.itemsize / (now() - start)
 
     def timed(keys: Keys) -> dict[str, float]:
         copy = copy_bandwidth() if count > 1 else 0
         start = now()
-        sorter.keys.set(keys)
+        theirs.set(keys)
         uploaded = now()
-        sorter.sort()
+        passes = sorter.sort(theirs)
         finished = now()
-        sorter.keys.get(out=keys)
+        theirs.get(out=keys)
         end = now()
         sorting = finished - uploaded
         metrics = {
@@ -57,10 +57,10 @@ def sample(
             "transfer": (uploaded - start) + (end - finished),
             "sorting": sorting,
         }
-        if sorter.passes and copy:
-            bandwidth = sorter.passes * 2 * keys.nbytes / sorting
+        if passes and copy:
+            bandwidth = passes * 2 * keys.nbytes / sorting
             metrics |= {
-                "passes": sorter.passes,
+                "passes": passes,
                 "bandwidth": bandwidth,
                 "share_of_copy": 100 * bandwidth / copy,
             }

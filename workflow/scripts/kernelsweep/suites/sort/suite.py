@@ -6,13 +6,13 @@ from typing import Any
 from kernelsweep.backends.memory import require_memory
 from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES, KeyType
-from kernelsweep.kernels.sort.variants import DEFAULT_BLOCK, VARIANTS, builder_of
-from kernelsweep.model.build import Build
+from kernelsweep.kernels.sort.variants import FASTEST_ON_GPU, VARIANTS, builder_of
+from kernelsweep.model.build import AUTO, Build
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Hardware
 from kernelsweep.model.metric import Metric, Reading
 from kernelsweep.model.recipe import Axis, Recipe
-from kernelsweep.suites.axes import one_of, whole_number
+from kernelsweep.suites.axes import on_cuda, one_of, or_auto, whole_number
 from kernelsweep.suites.base import BaseSuite
 
 # numpy picks the widest code that the CPU runs, so it is held to the backend that it is shown under.
@@ -35,14 +35,14 @@ def _bytes_needed(variant: str, on_gpu: bool, count: int, size: int) -> int:
     if variant in ("hybrid", "cupy"):
         return int(2.25 * count * size)
     if on_gpu:
-        return padded * size
+        return (count + padded * (padded > count)) * size
     return (count + padded * (padded > count) + padded * (variant == "fused")) * size
 
 
 class SortSuite(BaseSuite):
     axes = {
         "backend": Axis(one_of(*BACKENDS), "native"),
-        "variant": Axis(one_of(*VARIANTS), "fused"),
+        "variant": on_cuda(one_of(*VARIANTS), FASTEST_ON_GPU, "fused"),
         "log2n": Axis(whole_number(0, 40), lambda cell: "" if "n" in cell else 20),
         "n": Axis(whole_number(1, 2**40), lambda cell: 2 ** int(cell["log2n"]), excludes="log2n"),
         "dtype": Axis(one_of(*DTYPES), "int32"),
@@ -50,8 +50,10 @@ class SortSuite(BaseSuite):
             lambda text: one_of(*DISTRIBUTIONS)(re.sub("[_ ]", "-", text)), "uniform"
         ),
         "threads": Axis(whole_number(1, 1024), 1),
-        "block": Axis(
-            lambda text: int(one_of(*(str(2**bits) for bits in range(5, 11)))(text)), DEFAULT_BLOCK
+        "block": on_cuda(
+            or_auto(lambda text: int(one_of(*(str(2**bits) for bits in range(5, 11)))(text))),
+            AUTO,
+            512,
         ),
         "memory": Axis(one_of("pageable", "pinned"), "pageable"),
         "repeats": Axis(whole_number(1, 1000), 7),

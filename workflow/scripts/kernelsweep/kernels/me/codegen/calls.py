@@ -28,6 +28,7 @@ class CallResult:
 
     routine: Routine | None
     operands: "tuple[Operand, ...]" = ()
+    family: object = None  # shared by calls that differ only in their helicities
 
     @property
     def shape(self) -> Shape:
@@ -58,7 +59,7 @@ class CallGraph:
             {standard_model.BOTTOM: "b"} if massive_b else {}
         )
         self._colour_sum = ColourSum(list(amplitudes))
-        self.input = CallResult(None)
+        self.input, self.tiled_legs = CallResult(None), tiled_legs
         self._momentum = functools.cache(self._momentum_of)
         self._denominator = functools.cache(self._denominator_of)
         self._wave = functools.cache(self._wave_of)
@@ -153,7 +154,7 @@ class CallGraph:
         routine = self._routines.current(
             current.kind, codes, particle if current.propagated else None
         )
-        return CallResult(routine, tuple(operands))
+        return CallResult(routine, tuple(operands), current)
 
     def _closed_of(self, amplitude: Current, helicities: int) -> CallResult | None:
         """The amplitude's values for each helicity of the tile's legs, and these of the others."""
@@ -176,7 +177,7 @@ class CallGraph:
             return None
         terms.sort(key=lambda term: (abs(term[0].weight), term[0][1:], term[0].weight))
         routine = self._routines.closing(tuple(code for code, _ in terms), len(tile))
-        return CallResult(routine, tuple((wave, 0) for _, own in terms for wave in own))
+        return CallResult(routine, tuple((wave, 0) for _, own in terms for wave in own), amplitude)
 
     def _squares(self, helicities: int) -> list[CallResult]:
         squares, parts = [], range(2 << self._tile.bit_count())
@@ -197,7 +198,7 @@ class CallGraph:
                 sums += [tuple(flows)] * any(factor for factor, *_ in flows)
             if sums:
                 routine = self._routines.colour(self._colour_sum, tuple(sums))
-                squares.append(CallResult(routine, tuple(operands)))
+                squares.append(CallResult(routine, tuple(operands), together[0]))
         return squares
 
     def _total(self, values: list[CallResult]) -> CallResult:

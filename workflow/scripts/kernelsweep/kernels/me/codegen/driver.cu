@@ -1,68 +1,109 @@
-// The kernels of the `me` suite. emit_cuda.py adds the constants, the types and the routines.
+// The kernels of the `me` suite. cuda_source.py adds the constants, the types and the routines.
 
 #define ROUTINE __device__ __forceinline__ void
 
+// What a launch computes. kernel_cuda.py has the same fields.
+struct Batch {
+  double parameters[PARAMETERS];
+  double alpha_s;  // unless there is one for each event
+  long long has_couplings, count;
+};
+
 struct Event {
   const double* __restrict__ momenta;
-  const double* __restrict__ parameters;
+  const double (&parameters)[PARAMETERS];
   double alpha_s;
+};
+
+struct alignas(2 * sizeof(real)) Pair {
+  real x, y;
+};
+
+// One thread's view of the workspace. warps.py explains the layout.
+struct Workspace {
+  real* own;  // its event's first pair
+  unsigned events;
+
+  __device__ __forceinline__ Pair& pair(unsigned entry, int row) const {
+    return reinterpret_cast<Pair*>(own + entry * events)[row * (ROW_BYTES / sizeof(Pair))];
+  }
+  __device__ __forceinline__ real& number(unsigned entry) const { return own[(entry & ~1) * events + (entry & 1)]; }
 };
 
 // ROUTINES
 
-#define MATRIX_ELEMENT                                                                     \
-  extern "C" __global__ void __launch_bounds__(BLOCK) matrix_element(                      \
-      const double* __restrict__ momenta, const double* __restrict__ alpha_s,              \
-      const double* __restrict__ parameters, double* __restrict__ results,                 \
-      long long alpha_s_stride, long long events, const entry* __restrict__ table, real* scratch)
-#define EVENT(e) Event{momenta + (e) * 4 * PARTICLES, parameters, alpha_s[(e) * alpha_s_stride]}
+#define MATRIX_ELEMENT                                                                                 \
+  extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1) matrix_element(                        \
+      const double* __restrict__ momenta, const double* __restrict__ couplings, const Batch batch,     \
+      double* __restrict__ results, unsigned long long* first_refused, const uint4* __restrict__ table, \
+      const Shape shape, real* scratch)
+#define EVENT(e) \
+  Event{momenta + (e) * 4 * PARTICLES, batch.parameters, batch.has_couplings ? couplings[e] : batch.alpha_s}
+
+struct Shape {
+  unsigned events, steps, chunks, rows, result;  // `chunks` of the table for each warp
+};
 
 __device__ __forceinline__ long long thread_number() {
   return (long long)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
+ROUTINE finish(const Event& event, long long e, double value, double* results, unsigned long long* first_refused) {
+  results[e] = value;
+  const double largest = 0x1.fffffffffffffp1023;
+  if (!(value >= 0 && value <= largest && event.alpha_s >= 0 && event.alpha_s <= largest))
+    atomicMin(first_refused, (unsigned long long)e);
+}
+
 #if INLINE
 // One thread per event, with every current in its own registers, or spilled.
 MATRIX_ELEMENT {
-  for (long long e = thread_number(); e < events; e += gridDim.x * BLOCK) all_calls(EVENT(e), results[e]);
+  for (long long e = thread_number(); e < batch.count; e += gridDim.x * blockDim.x) {
+    const Event event = EVENT(e);
+    double value;
+    all_calls(event, value);
+    finish(event, e, value, results, first_refused);
+  }
 }
 
 #else
-// A block walks the schedule for LANES events, and thread t works on event t % LANES. The calls of
-// a step are independent, so the threads share them out and meet at a barrier. The workspace is
-// laid out as [slot][lane].
-struct Run {
-  int routine, start, calls, first_thread, ends_step;
-};
-__device__ const Run runs[] = {RUNS};
-
-#define CASE(number, routine, width)                                    \
-  case number:                                                          \
-    _Pragma("unroll 1") for (; call < run.calls; call += BLOCK / LANES) \
-      routine(event, w, table + run.start + call * width);              \
+// The start of the next task is loaded first, so that it arrives while this one computes.
+#define CASE(number, routine, chunks)                                        \
+  case number:                                                               \
+    next = task[chunks * calls];                                             \
+    if (!(first.x & IS_IDLE)) routine(event, workspace, first, task, calls); \
+    task += chunks * calls;                                                  \
     break;
 
+// Each warp walks its own list of tasks. Those of a step are independent, and a barrier ends it.
 MATRIX_ELEMENT {
 #if IN_SHARED_MEMORY
-  DYNAMIC_SHARED(real, workspace);
+  DYNAMIC_SHARED(real, rows);
 #else
-  real* workspace = scratch + (long long)blockIdx.x * SLOTS * LANES;
+  real* rows = scratch + (long long)blockIdx.x * shape.rows * (ROW_BYTES / sizeof(real));
 #endif
-  const int lane = threadIdx.x % LANES;
-  real* w = workspace + lane;
+  const unsigned lane = threadIdx.x % shape.events, calls = 32 / shape.events;
+  const Workspace workspace{rows + 2 * lane, shape.events};
+  const uint4* tasks = table + threadIdx.x / 32 * shape.chunks * calls + threadIdx.x % 32 / shape.events;
 
-  for (long long first = (long long)blockIdx.x * LANES; first < events; first += gridDim.x * LANES) {
+  for (long long start = (long long)blockIdx.x * shape.events; start < batch.count; start += gridDim.x * shape.events) {
     // Lanes past the end repeat the last event, so that every thread reaches every barrier.
-    const long long e = first + lane < events ? first + lane : events - 1;
+    const long long e = min(start + lane, batch.count - 1);
     const Event event = EVENT(e);
+    const uint4* task = tasks;
+    uint4 next = *task;
 #pragma unroll 1
-    for (const Run run : runs) {
-      int call = (threadIdx.x + BLOCK - run.first_thread) % BLOCK / LANES;
-      switch (run.routine) { CASES }
-      if (run.ends_step) __syncthreads();
+    for (unsigned step = 0; step < shape.steps;) {
+      const uint4 first = next;
+      switch ((first.x & 0xFFFF) / 4) {
+        CASES
+        default: next = *(task += calls);
+      }
+      if (first.x & ENDS_STEP) ++step, __syncthreads();
     }
-    if (threadIdx.x < LANES && first + lane < events) results[e] = w[RESULT * LANES];
-    __syncthreads();  // the next events' first step may write to that slot
+    if (threadIdx.x < shape.events && start + lane < batch.count)
+      finish(event, e, workspace.number(shape.result), results, first_refused);
+    __syncthreads();  // the next events' first step may write to that place
   }
 }
 #endif

@@ -21,7 +21,12 @@ from kernelsweep.kernels.me.codegen.llvm_routine import (
     splat,
 )
 from kernelsweep.kernels.me.codegen.options import CodeOptions
-from kernelsweep.kernels.me.codegen.schedule import Schedule, generate, require_inlinable
+from kernelsweep.kernels.me.codegen.schedule import (
+    Schedule,
+    call_graph,
+    generate,
+    require_inlinable,
+)
 from kernelsweep.kernels.me.physics.process import parse_process
 from kernelsweep.kernels.me.physics.rambo import rambo
 from kernelsweep.model.build import Artefact
@@ -195,10 +200,11 @@ class _Emitter:
 def build(target: Target, **axes: Any) -> Artefact:
     options = CodeOptions(**axes)
     process = parse_process(options.process)
-    program = generate(options, HELICITIES_PER_BATCH, TILED_LEGS)
+    graph = call_graph(options, TILED_LEGS)
+    program = generate(graph, HELICITIES_PER_BATCH)
     lanes, particles = target.lanes(options.stored_bits), len(process.pdg_ids)
     if FIRST_CACHE_BYTES < program.slots * lanes * options.stored_bits // 8 < 2 * FIRST_CACHE_BYTES:
-        program = generate(options, 2**TILED_LEGS, TILED_LEGS)  # which about halves the workspace
+        program = generate(graph, 2**TILED_LEGS)  # which about halves the workspace
     require_inlinable(program, options, MOST_INLINED_FLOPS)
     module = ir.Module()
     _Emitter(module, program, options, lanes, particles).define_matrix_element()

@@ -1,119 +1,165 @@
-"""Build the matrix element and its phase space for a GPU."""
+"""Build the matrix element and its phase space for a GPU, in a few launch shapes."""
 
-from collections.abc import Iterable
+import functools
+import io
+import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.backends.compile_cuda import compile_cubin, shared_memory_limit
-from kernelsweep.kernels.me.codegen.cuda_routine import TYPES, body, per_event_kernel
+import numpy as np
+
+from kernelsweep.backends.artefact import save_build
+from kernelsweep.backends.compile_cuda import compile_cubin
+from kernelsweep.backends.hardware import probe_hardware
+from kernelsweep.backends.shapes import in_one_build
+from kernelsweep.backends.targets import target_for
+from kernelsweep.kernels.me import check, trial_cuda
+from kernelsweep.kernels.me.codegen import cuda_source, emit_cpu, warps
 from kernelsweep.kernels.me.codegen.options import CodeOptions
-from kernelsweep.kernels.me.codegen.schedule import Schedule, generate, require_inlinable
+from kernelsweep.kernels.me.codegen.schedule import (
+    call_graph,
+    generate,
+    levels_of,
+    require_inlinable,
+)
+from kernelsweep.kernels.me.kernel_cpu import CpuKernel
 from kernelsweep.kernels.me.kernel_cuda import TABLE
 from kernelsweep.kernels.me.physics.process import parse_process
-from kernelsweep.kernels.me.physics.rambo import rambo
-from kernelsweep.model.build import Artefact
+from kernelsweep.kernels.me.reference import reference_file
+from kernelsweep.model.build import AUTO, Artefact
 from kernelsweep.model.machine import Target
 
-DRIVER = Path(__file__).with_name("driver.cu")
-WARP = 32
-HELICITIES_PER_BATCH = 16
 MOST_INLINED_FLOPS = 50_000  # about a minute to compile
-PREFERRED_SHARED_BYTES = 48 * 1024  # per block, which leaves room for several on a multiprocessor
+WORTH_INLINING_FLOPS = 8_000
+RESERVED_BYTES = 1024  # of shared memory, for each block
 
 
-def _runs(program: Schedule, lanes: int, block: int) -> Iterable[str]:
-    numbers = {routine: number for number, routine in enumerate(program.routines)}
-    for step in program.steps:
-        # Each run starts on the warp after the last one's, so that short runs go side by side.
-        first_thread = 0
-        for run in step:
-            fields = (
-                numbers[run.routine],
-                run.start,
-                run.calls,
-                first_thread,
-                int(run is step[-1]),
-            )
-            yield "{" + ", ".join(map(str, fields)) + "}"
-            first_thread = (first_thread + -(-run.calls * lanes // WARP) * WARP) % block
+class Shapes:
+    def __init__(self, target: Target, options: CodeOptions) -> None:
+        self._target, self._options = target, options
+        self._graph = functools.cache(functools.partial(call_graph, options))
+        self._compiled = functools.cache(functools.partial(compile_cubin, target=target))
+        self.workspace = functools.cache(self._workspace)
 
+    def _workspace(self, tiled_legs: int, helicities: int, events: int) -> warps.Workspace:
+        levels = levels_of(self._graph(tiled_legs), helicities)
+        return warps.lay_out(levels, events, self._options.stored_bits)
 
-def _table_driven(program: Schedule, options: CodeOptions, lanes: int) -> str:
-    def operand(kind: str, number: int, component: int) -> str:
-        slot = f"row[{number + 1}] + {component}"
-        return f"event.momenta[{slot}]" if kind == "input" else f"w[({slot}) * LANES]"
-
-    source, cases = [], []
-    for number, routine in enumerate(program.routines):
-        name = f"{routine.name}_{number}"
-        results = (f"w[(row[0] + {i}) * LANES]" for i in range(len(routine.results)))
-        source.append(
-            f"ROUTINE {name}(const Event& event, real* w, const entry* __restrict__ row) "
+    def inlined(self, tiled_legs: int, helicities: int, block: int, most_threads: int) -> Artefact:
+        program = generate(self._graph(tiled_legs), helicities)
+        require_inlinable(program, self._options, MOST_INLINED_FLOPS)
+        code = self._compiled(cuda_source.inlined(self._options, program, most_threads))
+        return replace(code, files={**code.files, TABLE: b""}).with_facts(
+            flops_per_event=program.flops,
+            bytes_per_event=code.facts["stack_bytes"],
+            block=block,
+            dynamic_shared_bytes=0,
+            scratch_bytes_per_block=0,
+            launch={"events": block, "steps": 0, "chunks": 0, "rows": 0, "result": 0},
         )
-        source.append(body(routine, options.bits_of(routine.name), operand, results))
-        cases.append(f"CASE({number}, {name}, {routine.operands + 1})")
-    runs = ", ".join(_runs(program, lanes, options.block))
-    return "".join(source) + f"#define RUNS {runs}\n#define CASES {' '.join(cases)}\n"
+
+    def table_driven(
+        self,
+        tiled_legs: int,
+        helicities: int,
+        events: int,
+        block: int,
+        most_threads: int,
+        shared: bool,
+    ) -> Artefact:
+        graph, workspace = self._graph(tiled_legs), self.workspace(tiled_legs, helicities, events)
+        calls = [call for level in levels_of(graph, 1) for call in level]
+        routines = list(dict.fromkeys(call.routine for call in calls if call.routine))
+        table = warps.table(workspace, routines, block // warps.WARP)
+        code = self._compiled(
+            cuda_source.table_driven(self._options, routines, table.dtype, most_threads, shared)
+        )
+        size = workspace.rows * warps.ROW_BYTES
+        return replace(code, files={**code.files, TABLE: table.tobytes()}).with_facts(
+            flops_per_event=sum(call.routine.flops for call in calls if call.routine),
+            bytes_per_event=size // events,
+            block=block,
+            shared_bytes=size * shared,
+            dynamic_shared_bytes=size * shared,
+            scratch_bytes_per_block=size * (not shared),
+            launch={
+                "events": events,
+                "steps": len(workspace.steps),
+                "chunks": table.shape[1],
+                "rows": workspace.rows,
+                "result": workspace.entry(graph.result),
+            },
+        )
 
 
-def _inlined(program: Schedule, options: CodeOptions) -> str:
-    source = [
-        f"ROUTINE all_calls(const Event& event, double& result) {{\nreal w[{program.slots}];\n"
-    ]
-    for run in program.runs:
-        for row in program.rows(run):
+def _known(options: CodeOptions) -> bytes:
+    """What each shape must compute. A build for a massive b takes a mass of 0 too."""
+    process, scalar = parse_process(options.process), None
+    with tempfile.TemporaryDirectory() as folder:
+        if not reference_file(process):
+            target = target_for("none", probe_hardware(None))
+            save_build(emit_cpu.build(target, process=options.process), Path(folder))
+            scalar = CpuKernel(Path(folder))
+        known, file = check.known_points(process, scalar), io.BytesIO()
+    np.savez(
+        file,
+        momenta=known.momenta,
+        expected=known.values,
+        tolerance=check.TOLERANCES[options.precision] * known.leeway,
+    )
+    return file.getvalue()
 
-            def operand(kind: str, number: int, component: int, row: list[int] = row) -> str:
-                return (
-                    f"{'event.momenta' if kind == 'input' else 'w'}[{row[number + 1] + component}]"
-                )
 
-            results = (f"w[{row[0] + i}]" for i in range(len(run.routine.results)))
-            source.append(body(run.routine, options.bits_of(run.routine.name), operand, results))
-    return "".join(source) + f"result = w[{program.result}];\n}}\n"
+def _candidates(
+    shapes: Shapes, target: Target, options: CodeOptions
+) -> Iterator[tuple[str, Artefact]]:
+    def threads(usual: int) -> tuple[int, int]:
+        block = usual if options.block == AUTO else int(options.block)
+        return block, max(512, block)
+
+    flops = generate(shapes._graph(2), 4).flops
+    if options.inline == "true" or (options.inline == AUTO and flops <= WORTH_INLINING_FLOPS):
+        block, _ = threads(128)
+        yield f"inline, {block} threads", shapes.inlined(2, 4, block, max(256, block))
+    if options.inline == "true":
+        return
+    found = False
+    for blocks in (1, 2, 4):
+        room = (target.shared_bytes + RESERVED_BYTES) // blocks - RESERVED_BYTES
+        fitting = []
+        for helicities in (256, 32, 16, 8):
+            size = shapes.workspace(2, helicities, 1).rows * warps.ROW_BYTES
+            events = 8
+            while events and (
+                events * size > 1.1 * room
+                or shapes.workspace(2, helicities, events).rows * warps.ROW_BYTES > room
+            ):
+                events //= 2
+            if events:
+                fitting.append((events * min(helicities, 64), helicities, events))
+        if fitting:
+            found = True
+            _, helicities, events = max(fitting)
+            block, most = threads(512 // blocks)
+            yield (
+                f"{helicities} helicities, {events} events, {block} threads, shared",
+                shapes.table_driven(2, helicities, events, block, most, True),
+            )
+    if not found or flops > 10**6:
+        block, most = threads(512)
+        yield (
+            f"32 helicities, 8 events, {block} threads, global",
+            shapes.table_driven(2, 32, 8, block, most, False),
+        )
 
 
 def build(target: Target, **axes: Any) -> Artefact:
     options = CodeOptions(**axes)
-    process, inline = parse_process(options.process), options.inline == "true"
-    program = generate(options, 1 if inline else HELICITIES_PER_BATCH, odd_sizes=not inline)
-    require_inlinable(program, options, MOST_INLINED_FLOPS)
-    bytes_per_event = program.slots * options.stored_bits // 8
-    in_shared = not inline and bytes_per_event <= shared_memory_limit(target)
-    fitting = max(1, PREFERRED_SHARED_BYTES // bytes_per_event)
-    # Without room in shared memory, the events of a block fill a 32-byte sector of global memory.
-    lanes = min(WARP, 1 << (fitting.bit_length() - 1)) if in_shared else 256 // options.stored_bits
-
-    constants = {
-        "BLOCK": options.block,
-        "LANES": lanes,
-        "SLOTS": program.slots,
-        "RESULT": program.result,
-    }
-    constants |= {
-        "PARTICLES": len(process.pdg_ids),
-        "INLINE": int(inline),
-        "IN_SHARED_MEMORY": int(in_shared),
-    }
-    declarations, _, kernels = DRIVER.read_text().partition("// ROUTINES\n")
-    source = [
-        *(f"#define {name} {value}\n" for name, value in constants.items()),
-        f"typedef {TYPES[options.stored_bits]} real;\n",
-        f"typedef unsigned {'short' if program.table.itemsize == 2 else 'int'} entry;\n",
-        declarations,
-        _inlined(program, options) if inline else _table_driven(program, options, lanes),
-        per_event_kernel(rambo(process.masses), 4 * len(process.pdg_ids) - 8),
-        kernels,
-    ]
-    artefact = compile_cubin("".join(source), target)
-    artefact = replace(artefact, files={**artefact.files, TABLE: program.table.tobytes()})
-    workspace = 0 if inline else lanes * bytes_per_event
-    return artefact.with_facts(
-        flops_per_event=program.flops,
-        bytes_per_event=artefact.facts["stack_bytes"] if inline else bytes_per_event,
-        block=options.block,
-        shared_bytes=workspace * in_shared,
-        dynamic_shared_bytes=workspace * in_shared,
-        scratch_bytes_per_block=workspace * (not in_shared),
+    whole = in_one_build(
+        dict(_candidates(Shapes(target, options), target, options)), trial_cuda.__name__
     )
+    if "shapes" not in whole.facts:
+        return whole
+    return replace(whole, files={**whole.files, trial_cuda.KNOWN: _known(options)})

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from kernelsweep.model.build import AUTO
+
 PRECISIONS = ("double", "single", "mixed")
 
 
@@ -10,9 +12,9 @@ class CodeOptions:
     process: str
     precision: str = "double"
     order: str = "numbered"
-    inline: str = "false"
+    inline: str = AUTO  # which on a CPU is "false"
     parameters: str = "runtime"
-    block: int = 128  # threads, on a GPU
+    block: int | str = AUTO  # threads, on a GPU
     massive_b: bool = False
 
     @property

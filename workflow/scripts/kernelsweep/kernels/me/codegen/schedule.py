@@ -112,32 +112,28 @@ def _levels(targets: Iterable[CallResult], done: set[CallResult]) -> list[list[C
     return [levels[level] for level in sorted(levels)]
 
 
-def generate(
-    options: CodeOptions, helicities_per_batch: int, tiled_legs: int = 0, odd_sizes: bool = False
-) -> Schedule:
-    """Small batches keep the workspace in cache; large ones give a GPU more calls at once.
-
-    With `odd_sizes`, neighbouring values start in different banks of a GPU's shared memory.
-    """
+def call_graph(options: CodeOptions, tiled_legs: int) -> CallGraph:
     process = parse_process(options.process)
     choices = [Recursion(process, weight).amplitudes() for weight in QUARK_WEIGHTS]
-    # Shared products take room, of which a GPU's block has little.
+    # Shared products take room, of which a GPU's block may have too little.
     amplitudes = min(map(with_shared_products, choices) if tiled_legs else choices, key=_rough_cost)
-    graph = CallGraph(
-        process,
-        amplitudes,
-        Routines(options.order, options.parameters),
-        options.massive_b,
-        tiled_legs,
-    )
+    routines = Routines(options.order, options.parameters)
+    return CallGraph(process, amplitudes, routines, options.massive_b, tiled_legs)
+
+
+def levels_of(graph: CallGraph, helicities_per_batch: int) -> list[list[CallResult]]:
+    """Small batches keep the workspace in cache; large ones give a GPU more calls at once."""
     squares = [own for own in graph.squares if own]
-    tiles_per_batch = max(1, helicities_per_batch >> tiled_legs)
+    tiles_per_batch = max(1, helicities_per_batch >> graph.tiled_legs)
     done = {graph.input}
     levels = []
     for first in range(0, len(squares), tiles_per_batch):
         levels += _levels(itertools.chain(*squares[first : first + tiles_per_batch]), done)
-    levels += _levels([graph.result], done)
+    return levels + _levels([graph.result], done)
 
+
+def expiring_after(levels: list[list[CallResult]]) -> defaultdict[int, list[CallResult]]:
+    """The values that each level is the last to read."""
     last_use = {
         operand: step
         for step, level in enumerate(levels)
@@ -146,11 +142,18 @@ def generate(
     }
     expiring = defaultdict(list)
     for value, step in last_use.items():
-        if value is not graph.input:
+        if value.routine:
             expiring[step].append(value)
+    return expiring
+
+
+def generate(graph: CallGraph, helicities_per_batch: int) -> Schedule:
+    """For one thread, which makes every call."""
+    levels = levels_of(graph, helicities_per_batch)
+    expiring = expiring_after(levels)
 
     def size(value: CallResult) -> int:
-        return sum(value.shape) | odd_sizes
+        return sum(value.shape)
 
     slot, slots = {graph.input: 0}, 0
     free: defaultdict[int, list[int]] = defaultdict(list)

@@ -15,7 +15,7 @@ def _squared_masses(momenta: np.ndarray) -> np.ndarray:
 
 def b_mass_in(events: np.ndarray, pdg_ids: tuple[int, ...]) -> float:
     """MadGraph's default, or none as in its five-flavour scheme: whichever the softest b is nearer to."""
-    quarks = events[:64, np.abs(pdg_ids) == BOTTOM].reshape(-1, 4)
+    quarks = events[:, np.abs(pdg_ids) == BOTTOM].reshape(-1, 4)
     if not len(quarks):
         return 0.0
     return B_MASS * bool(_squared_masses(quarks[np.argmin(quarks[:, 0])]) > B_MASS**2 / 2)
