@@ -10,7 +10,7 @@ from scipy import stats
 
 from kernelsweep.analysis import intervals
 from kernelsweep.analysis.doubts import doubts
-from kernelsweep.analysis.stopping import Stopper
+from kernelsweep.analysis.search import Rounds
 from kernelsweep.analysis.verdicts import ERROR_RATE, Obstacle, compare_group, questions
 from kernelsweep.model.attempt import Goal
 from kernelsweep.model.metric import Metric
@@ -84,11 +84,11 @@ def until_it_stops(kind, ratio, seed, margin=0.01, candidates=1, most=4000):
         NOISES[kind][2],
     )
     goal = Goal(budget_s=most, rounds=1, margin=margin, candidates=candidates, is_gated=False)
-    stopper = Stopper(goal)
+    stopper = Rounds(goal)
     for n in range(1, most + 1):
-        if stopper.has_enough(
-            lambda n=n: [cell(t[:n], resolution=resolution) for t in times], n, n
-        ):
+        if not stopper.next(
+            lambda n=n: [cell(t[:n], resolution=resolution) for t in times], n, 2 * n, n
+        ).cells:
             return judged(*times[:, :n], candidates, margin, resolution=resolution)
 
 

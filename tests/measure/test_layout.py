@@ -82,7 +82,7 @@ def test_a_users_own_file_is_read_anew_and_left_as_it_is(tmp_path):
         return int(Path("/proc/self/io").read_text().split("read_bytes:")[1].split()[0])
 
     before, status = bytes_read(), os.stat(program)
-    Mover([Program([], {}, 1, executables=[program])]).move()
+    Mover().move([Program([], {}, 1, executables=[program])])
     assert (os.stat(program).st_ino, os.stat(program).st_ctime_ns) == (
         status.st_ino,
         status.st_ctime_ns,

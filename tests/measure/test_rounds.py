@@ -5,29 +5,26 @@ from kernelsweep.backends.cpus import cpus_by_preference
 from kernelsweep.measure.rounds import measure_rounds
 from kernelsweep.measure.runner import Runner
 from kernelsweep.model.sample import Program
+from project import command
 
 
 class Recorder:
-    def __init__(self, rounds):
-        self.samples, self._rounds = [], rounds
+    counts_preparation = False
 
-    def accepts(self, sample):
+    def __init__(self, runners, rounds):
+        self.samples, self._rounds = [], iter([runners] * rounds)
+
+    def add(self, sample):
         self.samples.append(sample)
-        return sample.exit == 0
 
-    def ends_after_round(self):
-        return self.samples[-1].round + 1 == self._rounds
+    def next_round(self):
+        return next(self._rounds, {}), False
 
 
-def measure(scripts, rounds, threads=1):
-    environment = {"PATH": os.defpath}
-    programs = {i: Program(["sh", "-c", s], environment, threads) for i, s in enumerate(scripts)}
-    recorder = Recorder(rounds)
-    measure_rounds(
-        {i: Runner(program, cpus_by_preference(), 60) for i, program in programs.items()},
-        recorder,
-        1,
-    )
+def measure(scripts, rounds):
+    programs = [Program(["sh", "-c", script], {"PATH": os.defpath}, 1) for script in scripts]
+    runners = {i: Runner(program, cpus_by_preference(), 60) for i, program in enumerate(programs)}
+    measure_rounds(recorder := Recorder(runners, rounds), 1)
     return recorder.samples
 
 
@@ -43,5 +40,10 @@ def test_each_round_runs_every_cell_once_in_a_fresh_order_and_process():
     assert len(set(seeds)) == 60
 
 
-def test_a_failed_cell_drops_out_and_the_rest_go_on():
-    assert Counter(s.cell for s in measure(["true", "false"], rounds=5)) == {0: 5, 1: 1}
+def test_a_failed_cell_drops_out_and_the_rest_go_on(direct):
+    direct.configure(
+        b=command("{word}", matrix={"word": ["true", "false"]}, compare="word", rounds=5)
+    )
+    direct.run(expect=1)
+    ((_, *samples, _),) = direct.attempts()
+    assert Counter(sample["cell"] for sample in samples) == {0: 5, 1: 1}

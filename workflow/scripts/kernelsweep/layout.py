@@ -22,7 +22,7 @@ PARSED = "parsed"
 TABLES = "tables"
 TABLE_NAMES = (
     "samples", "cells", "comparisons", "phases", "amdahl", "regions", "scaling", "timeline", "profiles",
-    "builds", "history", "ranking", "pivot",
+    "builds", "history", "ranking", "pivot", "best",
 )  # fmt: skip
 FIGURES = "figures"
 REPORT = "report.html"

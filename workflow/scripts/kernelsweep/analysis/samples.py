@@ -37,12 +37,13 @@ class Samples:
     def add(self, number: int, cell: CellResult, attempt: AttemptSummary | None) -> None:
         files = [file for file, n in attempt.rounds_in.items() for _ in range(n)] if attempt else []
         values = cell.values | phases.remainders(cell.values, cell.metrics)
+        rounds = cell.round_numbers[: cell.rounds] or list(range(cell.rounds))
         shared: Row = {
             "load": cell.conditions.load or None,
             "gpu_clock_mhz": cell.conditions.gpu_clock_mhz or None,
             "_cell": number,
-            "round": list(range(cell.rounds)),
-            "source": files[: cell.rounds] or cell.sources,
+            "round": rounds,
+            "source": [files[number] for number in rounds] if files else cell.sources,
         }
         for metric in (*cell.metrics, *phases.remainder_metrics(cell.metrics)):
             name = metric.name

@@ -1,6 +1,6 @@
 """When a group has enough rounds. The timed job and the planner both ask here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
@@ -15,14 +15,19 @@ UNREAD_ROUNDS = 20  # so that a corrected pattern or check finds enough of them
 # Equivalence is always reached only just. A job goes on until it would stand in a campaign this many
 # times as large, or each new group would add a round to all the others.
 HEADROOM = 2
-_CHECKED_EVERY = 0.03  # of the rounds so far, as a check takes time in proportion to them
 
 
 def covers(reached: Goal, goal: Goal) -> bool:
     """Whether a group that has reached one goal need not be looked at for the other."""
     is_longer = goal.budget_s > reached.budget_s or goal.rounds > reached.rounds
     is_finer = goal.margin < reached.margin or goal.candidates > reached.candidates
-    return not (goal.is_gated or is_longer or is_finer)
+    return not (goal.is_gated or goal.find or is_longer or is_finer)
+
+
+def needs_a_fresh_start(cells: Sequence[CellResult], goal: Goal) -> bool:
+    """A failure may have passed by now. But a search keeps its rounds, unless nothing in it has run."""
+    has_failure = any(cell.failure for cell in cells)
+    return has_failure and not (goal.find and any(cell.round_numbers for cell in cells))
 
 
 def _is_open(question: Question, margin: float, headroom: int) -> bool:
@@ -60,19 +65,3 @@ def has_enough(
     if causes & {Cause.UNREADABLE, Cause.WRONG_ANSWER} and rounds < UNREAD_ROUNDS:
         return False
     return _is_settled(cells, rounds, goal, headroom)
-
-
-class Stopper:
-    """For a timed job, which asks after every round."""
-
-    def __init__(self, goal: Goal) -> None:
-        self._goal, self._next_check = goal, 0.0
-
-    def has_enough(
-        self, cells: Callable[[], list[CellResult]], rounds: int, spent_s: float
-    ) -> bool:
-        is_out_of_time = spent_s >= self._goal.budget_s and not self._goal.is_gated
-        if rounds < self._goal.rounds or (rounds < self._next_check and not is_out_of_time):
-            return False
-        self._next_check = rounds * (1 + _CHECKED_EVERY)
-        return has_enough(cells(), rounds, spent_s, self._goal, HEADROOM)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from kernelsweep.analysis import breakdown, history, phases, ranking, regions, scaling
+from kernelsweep.analysis import breakdown, history, phases, race, ranking, regions, scaling
 from kernelsweep.analysis.doubts import doubts
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.samples import COLUMNS as SAMPLE_COLUMNS
@@ -32,7 +32,7 @@ BUILD_FACTS = (
 COLUMNS = {
     "samples": SAMPLE_COLUMNS,
     "cells": (
-        "status", "reason", "rounds", "check", "doubt", "cpu", "gpu", "versions", "host", "slurm_job",
+        "status", "cause", "reason", "rounds", "check", "doubt", "cpu", "gpu", "versions", "host", "slurm_job",
         "exclusive", "started", "measured", "reused", "unobserved", "commit", "compiler", "script", "source",
     ),
     "comparisons": (
@@ -48,10 +48,17 @@ COLUMNS = {
     "builds": (*BUILD_FACTS, "shape", "shapes_tried", "code_sha256"),
     "history": history.COLUMNS,
     "ranking": ranking.COLUMNS,
+    "best": race.COLUMNS,
     "pivot": ("metric", "unit"),  # and then one for each value of an axis
 }  # fmt: skip
+NOT_REACHED = "the budget did not reach it"
+CONFIGURATION = "configuration"  # the column that names a cell where several axes are compared
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
-_TAKEN = {"benchmark", *(column for columns in COLUMNS.values() for column in columns)}
+_TAKEN = {
+    "benchmark",
+    CONFIGURATION,
+    *(column for columns in COLUMNS.values() for column in columns),
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,10 @@ def _column(axis: str) -> str:
     """The column for an axis, renamed if a table has a column of that name already."""
     clashes = axis in _TAKEN or axis.startswith("_") or axis.endswith("_axis")
     return f"{axis}_axis" if clashes else axis
+
+
+def _compare_column(about: BenchmarkInfo) -> str | None:
+    return CONFIGURATION if about.compared else about.compare and _column(about.compare)
 
 
 def axis_of(column: str) -> str:
@@ -133,8 +144,9 @@ class _Aggregator:
                     metrics[metric.name] = metric
         shown = replace(
             about,
-            axes=list(map(_column, about.axes)),
-            compare=about.compare and _column(about.compare),
+            axes=[*map(_column, about.axes), *[CONFIGURATION] * bool(about.compared)],
+            compare=_compare_column(about),
+            compared=list(map(_column, about.compared)),
         )
         return shown, [*metrics.values(), *phases.remainder_metrics(list(metrics.values()))]
 
@@ -157,14 +169,23 @@ class _Aggregator:
         if group.machine and machine not in self.machines:
             self.machines.append(machine)
         self._groups += 1
-        measured = [cell for cell in group.cells if not cell.skipped]
-        if about.paired:
-            comparisons = compare_group(measured, about.margin, self._candidates * group.names)
+        cells = [
+            replace(cell, skipped=NOT_REACHED) if about.find and cell.is_waiting else cell
+            for cell in group.cells
+        ]
+        measured, candidates = [c for c in cells if not c.skipped], self._candidates * group.names
+        ranked = race.standings(measured) if about.find else []
+        if about.find:
+            comparisons = (
+                race.gain(measured, ranked[0].index, about.margin, candidates) if ranked else []
+            )
+        elif about.paired:
+            comparisons = compare_group(measured, about.margin, candidates)
         else:
             comparisons = list(unpaired(measured, about.compare or "", about.against))
             self._compared += comparisons
         doubt = "; ".join(doubts(measured, comparisons, machine.cpus, about.compare)) or None
-        for cell in group.cells:
+        for cell in cells:
             label = {
                 "benchmark": about.name,
                 "_group": self._groups,
@@ -173,6 +194,8 @@ class _Aggregator:
             self._labels[id(cell)] = label = label | {
                 _column(axis): str(value) for axis, value in cell.axes.items()
             }
+            if about.compared:
+                label[CONFIGURATION] = ", ".join(f"{a}={cell.axes[a]}" for a in about.compared)
             if not cell.skipped:
                 status = self._add_values(group, cell) | {"doubt": doubt}
             else:
@@ -183,8 +206,9 @@ class _Aggregator:
                 | status
             )
         for comparison in comparisons:
-            assert about.compare
-            self._add_comparison(_column(about.compare), comparison, doubt)
+            self._add_comparison(str(_compare_column(about)), comparison, doubt)
+        for rank, one in enumerate(ranked, 1):
+            self._extend("best", measured[one.index], [race.row_of(measured[one.index], one, rank)])
         return measured
 
     def _add_comparison(self, compare: str, found: Comparison, doubt: str | None) -> None:
@@ -230,6 +254,7 @@ class _Aggregator:
             **cell.hardware,
             "source": source or next(iter(cell.sources), None),
             "status": "failed" if cell.failure else "ok",
+            "cause": cell.failure and cell.failure.cause.value,
             "reason": cell.failure and cell.failure.reason,
             "rounds": cell.rounds,
             "check": cell.check,

@@ -7,6 +7,7 @@ from kernelsweep.files import read_json, write_json
 from kernelsweep.model.build import Artefact, Facts
 
 RECORD = "build.json"
+OUTPUT = "builder.log"  # what the process that made it has printed
 _SIZES = "sizes.json"
 
 
@@ -14,7 +15,7 @@ def save_build(artefact: Artefact, folder: Path) -> None:
     for name, content in artefact.files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
-    files = (path for path in folder.rglob("*") if not path.is_dir())
+    files = (path for path in folder.rglob("*") if not path.is_dir() and path != folder / OUTPUT)
     write_json(folder / _SIZES, {str(p.relative_to(folder)): p.lstat().st_size for p in files})
     write_json(folder / RECORD, artefact.facts)  # last, so that it marks a complete build
 

@@ -15,7 +15,7 @@ from kernelsweep.model.protocols import Suite
 from kernelsweep.model.recipe import AxisValue, Cell
 from kernelsweep.model.results import BenchmarkInfo
 from kernelsweep.readers.reading import PROCESS_METRICS
-from kernelsweep.suites.base import installed_suites
+from kernelsweep.suites.base import BaseSuite, installed_suites
 from kernelsweep.suites.settings import BenchmarkSettings, SettingError
 from kernelsweep.wording import nearest
 
@@ -29,10 +29,14 @@ class Benchmark:
     settings: BenchmarkSettings
     suite: Suite
     reading: Reading
-    compare: str | None
+    compared: list[str]
     groups: list[list[Cell]]  # a group's first cell is its baseline
     remeasure: bool
     is_profiled: Callable[[Cell], bool]
+
+    @property
+    def compare(self) -> str | None:
+        return next(iter(self.compared), None)
 
     def describe(self, has_platforms: bool) -> BenchmarkInfo:
         settings, axes, compare = self.settings, list(self.suite.axes), self.compare
@@ -49,11 +53,14 @@ class Benchmark:
             list(settings.fail_on),
             settings.scaling,
             candidates=self.candidates(has_platforms),
+            compared=self.compared if len(self.compared) > 1 else [],
+            find=settings.find,
         )
 
     def candidates(self, has_platforms: bool) -> int:
         """The cells that are compared with a baseline, counting those that a machine may skip."""
         each = sum(len(group) - 1 + self.settings.control for group in self.groups)
+        each = len(self.groups) if self.settings.find else each  # only the winner gets a verdict
         return each * max(1, len(self.settings.platforms) * has_platforms)
 
     def goal(self, candidates: int) -> Goal:
@@ -65,6 +72,7 @@ class Benchmark:
             margin=settings.margin,
             candidates=max(1, candidates),
             is_gated=bool(settings.fail_on),
+            find=settings.find,
         )
 
     def labelled(self, group: list[Cell], about: BenchmarkInfo, platform: str) -> list[Cell]:
@@ -209,29 +217,48 @@ def _reading(settings: BenchmarkSettings, suite: Suite) -> Reading:
     return replace(reading, headline=settings.headline or None)
 
 
+def _compared(settings: BenchmarkSettings, matrix: dict[str, list[AxisValue]]) -> list[str]:
+    for key in ("control", "fail_on"):
+        if settings.find and getattr(settings, key):
+            raise SettingError(key, f"it does not go with `find: {settings.find}`.")
+    if settings.find and not settings.compare:
+        if not (axes := [axis for axis, values in matrix.items() if len(values) > 1]):
+            raise SettingError("find", "there is only one cell. Give an axis a second value.")
+        return axes
+    if len(settings.compare) == 1 and "," in (text := settings.compare[0]) and text not in matrix:
+        raise SettingError("compare", f"a list needs brackets: [{text}].")
+    axes = list(dict.fromkeys(_axis_name(typed, matrix, "compare") for typed in settings.compare))
+    if len(axes) == 1:
+        _require_distinct(zip(matrix[axes[0]]), axes[0])
+    return axes
+
+
 def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benchmark:
     settings = configuration.benchmarks[name]
     suite = installed_suites()[settings.suite].load()(settings, configuration.workspace)
     matrix = _matrix(settings, suite)
-    compare = _axis_name(settings.compare, matrix, "compare") if settings.compare else None
-    compared = next((bundle for bundle in _bundles(matrix, settings.tie) if compare in bundle), [])
-    if compare:
-        _require_distinct(zip(matrix[compare]), compare)
+    compared = _compared(settings, matrix)
+    bundles = _bundles(matrix, settings.tie)
+    varied = {axis for bundle in bundles if set(compared) & set(bundle) for axis in bundle}
     groups: dict[tuple[AxisValue, ...], list[Cell]] = {}
     for given in _given_cells(settings, suite, matrix):
-        shared = tuple(value for axis, value in given.items() if axis not in compared)
+        shared = tuple(value for axis, value in given.items() if axis not in varied)
         groups.setdefault(shared, []).append(_completed(given, suite))
     if not groups:
         raise SettingError("exclude", "it leaves no cell, so the matrix is empty.")
     if settings.fail_on and all(len(group) == 1 for group in groups.values()):
-        advice = f"Give {compare} a second value." if compare else "Name an axis under `compare`."
+        advice = (
+            f"Give {compared[0]} a second value." if compared else "Name an axis under `compare`."
+        )
         raise SettingError("fail_on", f"there is no verdict to fail on. {advice}")
+    if isinstance(suite, BaseSuite):
+        suite.groups = list(groups.values())
     return Benchmark(
         name,
         settings,
         suite,
         _reading(settings, suite),
-        compare,
+        compared,
         list(groups.values()),
         remeasure,
         _selector("profile", settings.profile, suite, matrix),

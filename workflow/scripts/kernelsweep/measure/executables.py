@@ -58,20 +58,20 @@ def _read_anew(path: Path) -> None:
 
 
 class Mover:
-    """All of a group's programs move, or none, so that no cell starts colder than another."""
+    """All of a round's programs move, or none, so that no cell starts colder than another."""
 
-    def __init__(self, programs: Iterable[Program]) -> None:
-        self._moves = {
-            path: _copy_anew if program.origin else _read_anew
-            for program in programs
-            for path in program.executables
-        }
+    def __init__(self) -> None:
         self._start, self._spent_s = time.monotonic(), 0.0
 
-    def move(self) -> None:
+    def move(self, programs: Iterable[Program]) -> None:
         now = time.monotonic()
         if self._spent_s <= MOST_SHARE * (now - self._start + 1):
-            for path, move in self._moves.items():
+            moves = {
+                path: _copy_anew if program.origin else _read_anew
+                for program in programs
+                for path in program.executables
+            }
+            for path, move in moves.items():
                 with contextlib.suppress(
                     FileNotFoundError, PermissionError
                 ):  # a run may have removed or locked it

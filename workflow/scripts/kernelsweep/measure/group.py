@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelsweep.backends.cpus import cpus_by_preference
+from kernelsweep.analysis.stopping import needs_a_fresh_start
 from kernelsweep.backends.probe import probe
 from kernelsweep.backends.shell import forget_setups
 from kernelsweep.files import digest
@@ -19,10 +19,9 @@ from kernelsweep.inputs.watching import starts
 from kernelsweep.layout import OUTDATED
 from kernelsweep.measure import process
 from kernelsweep.measure.observer import Observer
-from kernelsweep.measure.preparer import Preparer
+from kernelsweep.measure.preparer import Preparer, unprepared
 from kernelsweep.measure.referee import StoringReferee
 from kernelsweep.measure.rounds import measure_rounds
-from kernelsweep.measure.runner import Runner
 from kernelsweep.model.attempt import Header, StoredCell
 from kernelsweep.model.machine import Machine
 from kernelsweep.model.observed import Observed
@@ -62,7 +61,7 @@ def _to_continue(request: MeasureRequest, folder: Path, files: Files) -> _Earlie
             reader = AttemptReader(header, request.reading)
             for _, sample in samples:
                 reader.add(sample)
-            is_sound = not any(cell.failure for cell in reader.cells())
+            is_sound = not needs_a_fresh_start(reader.cells(), request.goal)
             return _Earlier(name, header, reader) if is_sound else None
     return None
 
@@ -106,41 +105,34 @@ class _Job:
     def measure(self, observer: Observer, scratch: Path, is_last_start: bool) -> Path | None:
         """None if an input has changed meanwhile, which voids the samples."""
         request, hardware = self._request, self._machine.hardware
-        earlier, cells = _to_continue(request, self._folder, Files(self._results)), request.cells
-        if earlier:  # its samples know their cells by position, and the baseline may have changed
-            stored_axes = [cell.axes for cell in earlier.header.cells]
-            cells = sorted(cells, key=lambda cell: stored_axes.index(cell.axes))
-        preparer = Preparer(request, self._results, hardware)
-        prepared = [preparer.prepared(cell, scratch / str(i)) for i, cell in enumerate(cells)]
+        earlier = _to_continue(request, self._folder, Files(self._results))
+        # Earlier samples know their cells by position, and the baseline may have changed since.
+        cells = earlier.header.cells if earlier else list(map(unprepared, request.cells))
         header = replace(
-            _header(request, self._machine, [cell for cell, _ in prepared]),
+            _header(request, self._machine, cells),
             continues=earlier.name if earlier else None,
-            observed=preparer.observed + (earlier.header.observed if earlier else []),
+            observed=earlier.header.observed if earlier else [],
         )
         reader = earlier.reader if earlier else AttemptReader(header, request.reading)
-        every_cpu = cpus_by_preference()
-        runners = {
-            index: Runner(program, every_cpu, request.timeout_s)
-            for index, ((_, program), known) in enumerate(
-                zip(prepared, reader.cells(), strict=True)
+        writer, preparer = (
+            AttemptWriter(scratch),
+            Preparer(request, self._results, hardware, scratch),
+        )
+        referee = StoringReferee(header, reader, request, writer, preparer, observer)
+
+        def so_far() -> Header:
+            return replace(
+                header, cells=referee.cells, observed=preparer.observed + header.observed
             )
-            if program and not known.skipped
-        }
 
-        def after_first_round(taken_s: dict[int, float]) -> bool:
-            observer.trace(runners, taken_s, header.seed)
-            return bool(observer.changed())
-
-        writer = AttemptWriter(scratch)
-        referee = StoringReferee(header, reader, request, writer, after_first_round)
         bus_id = hardware.gpu.bus_id if hardware.gpu and request.uses_gpu else None
         try:
-            measure_rounds(runners, referee, header.seed, bus_id, reader.rounds)
+            measure_rounds(referee, header.seed, bus_id, reader.rounds)
         except SystemExit:
             if referee.whole_s >= WORTH_KEEPING_S and not observer.changed():
-                self._publish(writer, header, observer.observed())
+                self._publish(writer, so_far(), observer.observed())
             raise
-        self.saw_a_kill = referee.saw_a_kill
+        self.saw_a_kill, header = referee.saw_a_kill and not request.goal.find, so_far()
         observed = observer.observed()  # before the last look, so that no edit slips in between
         if path := observer.changed():
             if not is_last_start:

@@ -21,6 +21,7 @@ class Observer:
     def __init__(self, results: Path, budget_s: float, watch: Watch) -> None:
         self._results, self._budget_s, self._watch = results, budget_s, watch
         self._files, self._inputs, self._environment = Files(results), Accesses(), dict[str, str]()
+        self._traced, self._seen = Accesses(), set[str]()
 
     def _data(self, trace: Accesses) -> set[str]:
         own = inputs_of(replace(trace, read=trace.found, execute=(), stat=()), self._results).read
@@ -29,8 +30,11 @@ class Observer:
     def _spare_runs(self, runner: Runner, seed: int, taken_s: float) -> Accesses:
         """A second one, as of another round, shows whether the first can stand for all."""
         timeout_s = 60 + 10 * taken_s
+        if (reads := runner.program.reads) in self._seen:
+            return Accesses()
         first = runner.trace(0, seed, timeout_s)
-        if first.doubts or taken_s > ALWAYS_SPARE_S or not (data := self._data(first)):
+        self._seen |= {reads} if reads else set()
+        if reads or first.doubts or taken_s > ALWAYS_SPARE_S or not (data := self._data(first)):
             return first
         second = runner.trace(1, seed + 1, timeout_s)
         return merged([first, second, Accesses(doubts=["varies"] * (self._data(second) != data))])
@@ -51,7 +55,8 @@ class Observer:
                 own = merged([own, self._spare_runs(runner, seed, taken_s[cell])])
             traces.append(replace(own, doubts=()) if program.inputs else own)
             self._environment |= program.environment
-        self._inputs = inputs_of(merged(traces), self._results)
+        self._traced = merged([self._traced, *traces])
+        self._inputs = inputs_of(self._traced, self._results)
 
     def changed(self) -> str | None:
         path = self._watch.changed([*self._inputs.read, *self._inputs.stat])

@@ -1,7 +1,7 @@
 """Get each cell ready to run on this very node, before any clock starts."""
 
-import functools
 import importlib
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from kernelsweep.backends.targets import target_for
 from kernelsweep.measure import building
 from kernelsweep.model.attempt import PlannedCell, StoredCell
 from kernelsweep.model.build import BuildFacts
-from kernelsweep.model.failure import CannotStart, Failure, Unavailable
+from kernelsweep.model.failure import CannotStart, Unavailable
 from kernelsweep.model.machine import Hardware
 from kernelsweep.model.observed import Observed
 from kernelsweep.model.protocols import Launcher
@@ -19,20 +19,33 @@ from kernelsweep.model.requests import MeasureRequest
 from kernelsweep.model.sample import Program
 from kernelsweep.records import typed
 
+_Prepared = tuple[StoredCell, Program | None]  # without a program, the cell says why not
+
+
+def unprepared(cell: PlannedCell) -> StoredCell:
+    return StoredCell(**vars(cell), failure=None, skipped=None, build_facts={})
+
 
 class Preparer:
-    def __init__(self, request: MeasureRequest, results: Path, hardware: Hardware) -> None:
+    def __init__(
+        self, request: MeasureRequest, results: Path, hardware: Hardware, scratch: Path
+    ) -> None:
         self._request, self._results, self._hardware = request, results, hardware
-        self._build = functools.cache(self._build_here)
+        self._scratch, self._folders = scratch, dict[str, Path]()  # of the builds, by key
         self.observed: list[Observed] = []  # by the builds
 
-    def _build_here(self, key: str) -> Path | Failure:
-        planned_folder = self._results / self._request.folders[key]
-        folder, planned = building.localised(
-            planned_folder, self._request.builds[key], self._hardware
-        )
-        failure = building.failure_in(folder) if folder == planned_folder else None
-        return failure or building.build(folder, planned) or folder
+    def _build_here(self, keys: Iterable[str]) -> None:
+        """Those that no build job has made, or tried to."""
+        missing = {}
+        for key in (key for key in keys if key not in self._folders):
+            as_planned = self._results / self._request.folders[key]
+            folder, planned = building.localised(
+                as_planned, self._request.builds[key], self._hardware
+            )
+            self._folders[key] = folder
+            if not (folder == as_planned and building.failure_in(folder)):
+                missing[folder] = planned
+        building.build(missing)
 
     def _builds(self, cell: PlannedCell) -> dict[str, Path]:
         try:
@@ -42,16 +55,18 @@ class Preparer:
             raise CannotStart(
                 f"this node differs from the probed one: {reason}. Give the platform a `constraint`"
             ) from None
-        folders = {}
-        for role, key in cell.builds.items():
-            if isinstance(built := self._build(key), Failure):
-                raise CannotStart(built.reason)
-            folders[role] = built
+        folders = {role: self._folders[key] for role, key in cell.builds.items()}
+        for failure in filter(None, map(building.failure_in, folders.values())):
+            raise CannotStart(failure.reason)
         building.choose_shapes(folders.values(), self._hardware)
         return folders
 
-    def prepared(self, cell: PlannedCell, scratch: Path) -> tuple[StoredCell, Program | None]:
-        stored = StoredCell(**vars(cell), failure=None, skipped=None, build_facts={})
+    def prepared(self, cells: Mapping[int, PlannedCell]) -> dict[int, _Prepared]:
+        self._build_here(key for cell in cells.values() for key in cell.builds.values())
+        return {i: self._prepared(cell, self._scratch / str(i)) for i, cell in cells.items()}
+
+    def _prepared(self, cell: PlannedCell, scratch: Path) -> _Prepared:
+        stored = unprepared(cell)
         try:
             gpu = self._hardware.gpu
             found = {role: chosen(folder, gpu) for role, folder in self._builds(cell).items()}

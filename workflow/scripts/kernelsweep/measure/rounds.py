@@ -1,4 +1,4 @@
-"""Measure a group: each round runs every cell once, in a fresh process, in a shuffled order."""
+"""Measure a group: each round runs its cells once, in a fresh process, in a shuffled order."""
 
 import itertools
 import random
@@ -14,35 +14,36 @@ OWN_OUTPUT_BYTES = 2**26  # a timeline of many threads is one long line
 
 
 class Referee(Protocol):
-    def accepts(self, sample: Sample) -> bool:
-        """Keep the sample, and say whether its cell may go on."""
+    counts_preparation: bool  # in the time that is spent
 
-    def ends_after_round(self) -> bool: ...
+    def next_round(self) -> tuple[Mapping[int, Runner], bool]:
+        """Its cells, which are none at the end, and whether it only confirms an answer."""
+
+    def add(self, sample: Sample) -> None: ...
 
 
 def measure_rounds(
-    runners: Mapping[int, Runner],
-    referee: Referee,
-    seed: int,
-    gpu_bus_id: str | None = None,
-    first_round: int = 0,
+    referee: Referee, seed: int, gpu_bus_id: str | None = None, first_round: int = 0
 ) -> None:
-    chance, running, clocks = random.Random(seed), list(runners), ClockMeter(gpu_bus_id)
-    for runner in runners.values():
-        for _ in range(runner.program.warmup):
-            if runner.take(first_round, seed, clocks).finished.exit:
-                break  # its first sample will say why
-    load, mover = LoadMeter(), Mover(runner.program for runner in runners.values())
+    chance, clocks, mover = random.Random(seed), ClockMeter(gpu_bus_id), Mover()
+    load, warm = LoadMeter(), set[int]()
     for round_number in itertools.count(first_round):
-        mover.move()
+        runners, confirms = referee.next_round()
+        if not runners:
+            return
+        for runner in (runners[cell] for cell in runners if cell not in warm):
+            for _ in range(runner.program.warmup):
+                if runner.take(round_number, seed, clocks).finished.exit:
+                    break  # its first sample will say why
+        if not (warm or referee.counts_preparation):
+            load = LoadMeter()
+        warm |= set(runners)
+        mover.move(runner.program for runner in runners.values())
         round_seed = chance.randrange(2**32)  # the cells of a round get the same input
-        for cell in chance.sample(running, len(running)):
+        for cell in chance.sample(list(runners), len(runners)):
             taken, cpus = runners[cell].take(round_number, round_seed, clocks), runners[cell].cpus
             sample = Sample(
                 round=round_number, cell=cell, time=taken.started, cpus=cpus, files=taken.files,
-                **vars(load.read(cpus)), **vars(taken.gpu), **vars(taken.finished),
+                confirms=confirms, **vars(load.read(cpus)), **vars(taken.gpu), **vars(taken.finished),
             )  # fmt: skip
-            if not referee.accepts(sample):
-                running.remove(cell)
-        if referee.ends_after_round() or not running:
-            return
+            referee.add(sample)

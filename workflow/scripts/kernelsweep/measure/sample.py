@@ -5,13 +5,14 @@ import json
 import os
 from pathlib import Path
 
-from kernelsweep.model.failure import Unavailable, WrongAnswer
+from kernelsweep.model.failure import Unavailable, UsersError, WrongAnswer
 from kernelsweep.model.protocols import Sampler
 from kernelsweep.model.sample import Timings
 
 
 def _print(**fields: object) -> None:
-    print(json.dumps({"kernelsweep": 1, **fields}, separators=(",", ":"), default=vars))
+    line = json.dumps({"kernelsweep": 1, **fields}, separators=(",", ":"), default=vars)
+    print(f"\n{line}")  # a user's function may have left a line open
 
 
 def print_timings(timings: Timings) -> None:
@@ -28,3 +29,5 @@ def main(module: str, builds: str, options: str) -> None:
         _print(skipped=str(reason))
     except WrongAnswer as error:
         _print(wrong_answer=str(error))
+    except UsersError as error:
+        _print(error=str(error))

@@ -45,6 +45,13 @@ class Goal:
     margin: float
     candidates: int  # of the whole campaign, which share its error rate
     is_gated: bool
+    find: str | None = None
+
+
+@dataclass(frozen=True)
+class Round:
+    cells: list[int]  # none, if the group is done
+    confirms: bool = False  # as in a Sample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,5 +90,6 @@ class Sample(Finished):
     files: dict[str, str] = field(
         default_factory=dict
     )  # that it wrote and a metric names, as typed there
+    confirms: bool = False  # its round checks the answer of a search, and has no say in it
     gpu_clock_mhz: int | None = None
     gpu_throttled: bool | None = None

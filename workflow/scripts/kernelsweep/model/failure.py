@@ -37,6 +37,10 @@ class WrongAnswer(Exception):
     """The kernel's output failed its check, so its time means nothing."""
 
 
+class UsersError(Exception):
+    """The user's own code has raised an error, or cannot be called. The message says where."""
+
+
 class Unreadable(Exception):
     """The output lacks a valid result. The message is the reason why its cell fails."""
 

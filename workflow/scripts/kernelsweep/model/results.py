@@ -1,6 +1,8 @@
 """What parsing hands to the tables, whichever suite measured it or whichever log held it."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from kernelsweep.model.attempt import Goal
 from kernelsweep.model.build import BuildFacts
@@ -43,6 +45,8 @@ class CellResult:
     profile: list[ProfiledMetric] = field(default_factory=list)
     script: str | None = None  # of a user's program
     doubt: str | None = None
+    round_numbers: list[int] = field(default_factory=list)  # under `find`, a cell misses some
+    confirming: list[int] = field(default_factory=list)  # those of them that only check an answer
     # In place of its own values: the benchmarks that its output names, with their printed axes.
     parts: list["CellResult"] = field(default_factory=list)
     # Of imported logs only:
@@ -54,6 +58,16 @@ class CellResult:
     @property
     def rounds(self) -> int:
         return len(next(iter(self.values.values()), ()))
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a search has not come to it."""
+        return not (self.round_numbers or self.failure or self.skipped)
+
+    def in_rounds(self, numbers: Container[int]) -> "CellResult":
+        kept = [number in numbers for number in self.round_numbers]
+        values = {name: list(compress(own, kept)) for name, own in self.values.items()}
+        return replace(self, values=values, round_numbers=list(compress(self.round_numbers, kept)))
 
     def with_values_of(self, other: "CellResult") -> "CellResult":
         read = (
@@ -126,6 +140,8 @@ class BenchmarkInfo:
     paired: bool = True  # a group's cells ran in shuffled rounds
     candidates: int = 0  # in all its groups
     against: str | None = None  # the baseline's value, or PREVIOUS; by default each group's first
+    compared: list[str] = field(default_factory=list)  # if several axes are; `compare` is the first
+    find: str | None = None
     notes: list[str] = field(default_factory=list)  # on how its logs were read
 
 

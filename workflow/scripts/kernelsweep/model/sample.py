@@ -31,6 +31,7 @@ class Program:
     warmup: int = 0
     setup: Accesses | None = None  # what `setup` touched; None if nothing is observed
     unprofiled: "Program | None" = None  # what is traced, if the command wraps it in a profiler
+    reads: str | None = None  # if set, all runs of all programs with this text read the same files
 
 
 @dataclass(frozen=True)

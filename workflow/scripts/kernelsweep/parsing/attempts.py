@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from kernelsweep.analysis.machines import describe
-from kernelsweep.analysis.stopping import covers, has_enough
+from kernelsweep.analysis.search import next_round
+from kernelsweep.analysis.stopping import covers, needs_a_fresh_start
 from kernelsweep.files import digest
 from kernelsweep.layout import CACHE
 from kernelsweep.model.attempt import StoredCell
@@ -110,13 +111,13 @@ class Attempts:
             return "its raw file is damaged"
         cells, stored, goal = cached.group.cells, cached.group.attempt, request.goal
         assert stored
-        if any(cell.failure for cell in cells):
+        if needs_a_fresh_start(cells, goal):
             return "a cell has failed"
         if (stored.goal and covers(stored.goal, goal)) or all(cell.skipped for cell in cells):
             return None
         if cached.enough_for != (asked := digest(goal, [cell.axes for cell in request.cells])):
             ordered = list(filter(None, map(by_axes(cells), (c.axes for c in request.cells))))
-            if not has_enough(ordered, sum(stored.rounds_in.values()), stored.spent_s, goal):
+            if next_round(ordered, sum(stored.rounds_in.values()), stored.spent_s, goal).cells:
                 return "it needs more rounds"
             self._keep(attempt, replace(cached, enough_for=asked))
         return None

@@ -43,6 +43,10 @@ def _request(builds: dict[str, PlannedBuild], site: Site, environment: Environme
     )
 
 
+def _who_builds_first(pair: tuple[MeasureRequest, Site]) -> tuple[bool, bool]:
+    return pair[0].answer is not None, bool(pair[0].goal.find)
+
+
 class BuildJobs:
     """Builds are made only for groups that will be measured. Those that exist are in the DAG too."""
 
@@ -55,16 +59,18 @@ class BuildJobs:
         self.job_of: dict[str, str] = {}
         numbering, seen = Numbering(reuse.results), set[str]()
         missing = defaultdict[tuple[Site, Environment], dict[str, PlannedBuild]](dict)
-        for request, site in sorted(measuring, key=lambda pair: pair[0].answer is not None):
+        for request, site in sorted(measuring, key=_who_builds_first):
             for key in [key for key in request.builds if key not in seen]:
                 seen.add(key)
                 folder, is_needed = numbering.last(f"{BUILDS}/{key}"), request.answer is None
                 if is_needed and (again or not (folder and reuse.is_current(folder))):
                     self.folder_of[key] = numbering.following(f"{BUILDS}/{key}")
-                    missing[site, request.environment][key] = request.builds[key]
+                    if not request.goal.find:  # a search builds a cell when it comes to it
+                        missing[site, request.environment][key] = request.builds[key]
                 elif folder:
                     self.folder_of[key] = folder
-                    self._add(folder, {key: request.builds[key]}, site, request.environment)
+                    if not request.goal.find:
+                        self._add(folder, {key: request.builds[key]}, site, request.environment)
         for (site, environment), builds in missing.items():
             few = min(MOST_BATCHES, math.ceil(len(builds) / BUILDS_PER_BATCH))
             batches = few if site.platform else len(builds)

@@ -49,9 +49,13 @@ def find_sources(benchmarks: Iterable[Benchmark]) -> None:
                 benchmark.suite.find_sources(cell)
 
 
+def _runs_users_code(benchmark: Benchmark) -> bool:
+    return not benchmark.reading.metrics or getattr(benchmark.suite, "runs_users_code", False)
+
+
 def readings_of(benchmarks: Iterable[Benchmark]) -> Iterator[tuple[str, Reading]]:
     """Each name that a user's program is stored under, with how its attempts are read."""
-    for benchmark in (one for one in benchmarks if not one.reading.metrics):
+    for benchmark in (one for one in benchmarks if _runs_users_code(one)):
         yield benchmark.name, benchmark.reading
         yield from ((f"{benchmark.name} ({kind})", how) for kind, how in PROFILE_READINGS.items())
 
@@ -136,7 +140,9 @@ class GroupPlanner:
         backends = {recipe.backend for _, recipe in recipes}
         environment: Environment = "cuda" if "cuda" in backends else "cpu"
         machine, probe = self._probed(site, environment)
-        variables = None if recipes[0][1].sampler else self._variables
+        variables = (
+            self._variables if _runs_users_code(benchmark) or not recipes[0][1].sampler else None
+        )
         around = variables and (
             variables.digest,
             site.setup,
@@ -163,7 +169,13 @@ class GroupPlanner:
             is_a_profile=bool(kind),
             suite=settings.suite,
             # Rounds are shuffled, so choosing another baseline needs no new measurement.
-            key=digest(name, sorted(map(digest, cells)), site.exclusive is False, around),
+            key=digest(
+                name,
+                sorted(map(digest, cells)),
+                site.exclusive is False,
+                around,
+                *filter(None, [goal.find]),
+            ),
             machine_key=machine_key(machine, uses_gpu, bool(variables)),
             probe=probe,
             cells=cells,

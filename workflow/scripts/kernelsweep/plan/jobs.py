@@ -79,7 +79,9 @@ class Planner:
         pending = [job for job, (request, _) in receipts.requests.items() if not request.answer]
         keyed, commit = builds.requests, _project_commit() if pending else None
         for job, (request, _) in receipts.requests.items():
-            folders = {key: builds.folder_of[key] for key in request.builds if key in builds.job_of}
+            folders = {
+                key: builds.folder_of[key] for key in request.builds if key in builds.folder_of
+            }
             inputs = dict.fromkeys(filter(None, (request.probe, *map(builds.job_of.get, folders))))
             keyed[job] = replace(request, inputs=[*inputs], folders=folders, project_commit=commit)
         derived = derived_requests(parsing, imports, self.code, self.command, False)

@@ -65,7 +65,12 @@ class _CellReader:
     def result(self) -> CellResult:
         if self.failure or self.skipped:
             return replace(self._known, failure=self.failure, skipped=self.skipped)
-        cell = replace(self._known, conditions=_conditions(self._samples))
+        cell = replace(
+            self._known,
+            conditions=_conditions(self._samples),
+            round_numbers=[sample.round for sample in self._samples],
+            confirming=[sample.round for sample in self._samples if sample.confirms],
+        )
         parts = [tally.result() for tally in self._tallies.values()]
         if len(parts) == 1 and not parts[0].axes:
             return cell.with_values_of(parts[0])
@@ -74,18 +79,23 @@ class _CellReader:
 
 class AttemptReader:
     def __init__(self, header: Header, reading: Reading) -> None:
-        self._header, self._reading = header, reading
+        self._stored, self._timeout_s, self._reading = list(header.cells), header.timeout_s, reading
         self._cells = list(map(_CellReader, header.cells))
         self.rounds, self.spent_s = 0, 0.0
+
+    def prepared(self, index: int, cell: StoredCell) -> None:
+        """For a cell that has no sample yet, or that cannot be started any more."""
+        if cell.failure or cell.skipped or self._cells[index].result().is_waiting:
+            self._stored[index], self._cells[index] = cell, _CellReader(cell)
 
     def add(self, sample: Sample) -> bool:
         """Returns whether the cell is worth another sample.
 
         It is if the user's pattern or check failed: once that is corrected, its rounds are all there.
         """
-        reader, cell = self._cells[sample.cell], self._header.cells[sample.cell]
+        reader, cell = self._cells[sample.cell], self._stored[sample.cell]
         self.rounds, self.spent_s = sample.round + 1, self.spent_s + sample.elapsed_s
-        if failure := exit_failure(sample, self._header.timeout_s):
+        if failure := exit_failure(sample, self._timeout_s):
             reader.add([Run(failure=failure)], sample)
             return False
         if not reader.failure:

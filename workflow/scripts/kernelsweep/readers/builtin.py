@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from kernelsweep.model.failure import Failure, Unreadable
+from kernelsweep.model.failure import Cause, Failure, Unreadable
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.run import Run, Value
 from kernelsweep.model.sample import Timings
@@ -23,6 +23,8 @@ def read_timings(output: str, metrics: Sequence[Metric]) -> Run:
         return Run(skipped=printed["skipped"])
     if "wrong_answer" in printed:
         return Run(failure=Failure.wrong_answer(printed["wrong_answer"]))
+    if "error" in printed:
+        return Run(failure=Failure(Cause.CRASH, printed["error"]))
     try:
         timings = typed(Timings, printed)
     except ValueError as error:

@@ -3,7 +3,13 @@
 from collections import Counter
 from typing import NamedTuple
 
+import pandas as pd
+
+from kernelsweep.analysis.tables import NOT_REACHED
+from kernelsweep.model.failure import Cause
 from kernelsweep.report import losses
+from kernelsweep.report.races import race_sentences
+from kernelsweep.report.roofline import roofline_sentences
 from kernelsweep.report.two_sets import two_sets
 from kernelsweep.report.verdicts import other_changes, verdict_sentence, verdict_sentences
 from kernelsweep.report.view import View, hardware_name
@@ -58,9 +64,12 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
     found = [Finding(text, "results") for text in _origin(view)] if as_stored else []
     if view.metrics:
         verdicts = []
-        if not view.compares_unequal_work:
+        if view.about.find:
+            verdicts = race_sentences(view)
+        elif not view.compares_unequal_work:
             verdicts = two_sets(view) or verdict_sentences(view) + other_changes(view)
         found += [Finding(text, "results") for text in verdicts + _across_platforms(view)]
+        found += [Finding(text, "results") for text in roofline_sentences(view)]
         found += [Finding(text, "phases") for text in losses.time_sentences(view)]
         found += [
             Finding(text, "regions")
@@ -71,6 +80,7 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
         text = f"This will be measured again by every run, since {doubt}. List what it reads under `inputs`."
         found.append(Finding(text, "results"))
     skipped = Counter(view.cells.loc[view.cells["status"] == "skipped", "reason"])
+    del skipped[NOT_REACHED]
     found += [
         Finding(f"{count(n, 'cell')} skipped: {why.rstrip('.')}.", "skipped")
         for why, n in skipped.most_common(3)
@@ -78,6 +88,8 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
     if len(failed := view.cells[view.cells["status"] == "failed"]):
         found.append(Finding(f"{count(len(failed), 'cell')} failed.", "failed"))
     # Those that were measured are listed at the end.
+    for cell in failed.head(MAX_DOUBTS).to_dict("records") if view.about.find else ():
+        found.append(Finding(f"{view.label(cell)} is out: {cell['reason']}", "failed"))
     for cell in () if view.about.paired else failed.head(MAX_DOUBTS).to_dict("records"):
         found.append(
             Finding(f"Failed in {cell['source']}: {cell['reason'].rstrip('.!')}.", "failed")
@@ -86,11 +98,26 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
     return found
 
 
+def _failures(view: View) -> pd.DataFrame:
+    """A search expects some cells not to build or run. It fails by a wrong answer, or with no result."""
+    failed = view.cells[view.cells["status"] == "failed"]
+    if not view.about.find:
+        return failed
+    has_no_result = ~failed["_group"].isin(view.measured["_group"])
+    return failed[has_no_result | (failed["cause"] == Cause.WRONG_ANSWER)]
+
+
 def failed_cells(views: list[View]) -> list[str]:
     """A line for each measured cell that failed. Imports are left out, as no rerun can mend a log."""
     return [
         f"FAILED {view.name} {view.label(cell)}".rstrip() + f": {cell['reason']}"
         for view in views
         if view.about.paired
-        for cell in view.cells[view.cells["status"] == "failed"].to_dict("records")
+        for cell in _failures(view).to_dict("records")
     ]
+
+
+def is_retried(view: View) -> bool:
+    return (
+        view.about.paired and not (view.about.find and view.metrics) and not _failures(view).empty
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kernelsweep.analysis.verdicts import Obstacle
-from kernelsweep.report.verdicts import verdict_sentence
+from kernelsweep.report.verdicts import ASK, verdict_sentence
 from kernelsweep.report.view import View
 
 _BLIND = "[fail_on cannot pass without a verdict]"
@@ -35,6 +35,8 @@ def _failures(view: View) -> Iterator[tuple[str, str]]:
     for row in rows[rows["verdict"].isin(("slower", "inconclusive"))].to_dict("records"):
         if why := _why_it_fails(row, view):
             yield view.label(row, view.group_axes), f"{verdict_sentence(row, view)} {why}"
+    if view.about.find and view.metrics and view.tables["best"].empty:
+        yield "", f"nothing can be ranked by {view.headline.name}; {ASK}"
     if not view.about.fail_on:
         return
     for cell in view.cells[view.cells["status"] == "skipped"].to_dict("records"):

@@ -15,7 +15,16 @@ from kernelsweep.analysis.verdicts import ERROR_RATE
 from kernelsweep.files import atomic
 from kernelsweep.layout import FIGURES, REPORT, slug
 from kernelsweep.report import losses, tables
-from kernelsweep.report.figures import history, metrics, phases, regions, style, verdicts
+from kernelsweep.report.figures import (
+    history,
+    metrics,
+    phases,
+    races,
+    regions,
+    roofline,
+    style,
+    verdicts,
+)
 from kernelsweep.report.findings import Finding, Found
 from kernelsweep.report.summary import totals, what_was_reused
 from kernelsweep.report.view import View
@@ -26,15 +35,19 @@ _FIGURES = {
     "": metrics.headline,
     "metrics": metrics.others,
     "verdicts": verdicts.intervals,
+    "roofline": roofline.chart,
     "phases": phases.breakdown,
     "efficiency": regions.efficiency,
     "regions": regions.heat_map,
     "timeline": regions.timeline,
     "history": history.trend,
 }
+# A search has too many cells for a row each, and its rounds are not paired by position.
+_OF_A_SEARCH = {"": races.leaders, "metrics": races.landscape, "verdicts": None}
 _TABLES = (
     tables.results, tables.comparisons, tables.phases, tables.amdahl, tables.regions, tables.scaling,
     tables.profiles, tables.builds, tables.history, tables.provenance, tables.ranking, tables.pivot,
+    tables.best,
 )  # fmt: skip
 
 
@@ -50,12 +63,9 @@ def _section(
     if not view.metrics:
         return section
     colours = palette.assign(view.measured[view.compare]) if view.compare else {}
-    for kind, draw in _FIGURES.items():
-        if svg := style.save(
-            folder,
-            ".".join(filter(None, (slug(view.name), kind))),
-            functools.partial(draw, view, colours),
-        ):
+    for kind, draw in (_FIGURES | _OF_A_SEARCH if view.about.find else _FIGURES).items():
+        name = ".".join(filter(None, (slug(view.name), kind)))
+        if draw and (svg := style.save(folder, name, functools.partial(draw, view, colours))):
             section["figures"][kind] = base64.b64encode(svg).decode()
     return section | {
         "tables": {made.name: made for made in (make(view) for make in _TABLES)},

@@ -6,7 +6,7 @@ from pathlib import Path
 from kernelsweep.analysis.tables import Tables
 from kernelsweep.files import atomic
 from kernelsweep.layout import REPORT, SUMMARY
-from kernelsweep.report.findings import Found
+from kernelsweep.report.findings import Found, is_retried
 from kernelsweep.report.view import hardware_name
 from kernelsweep.wording import printable, reused
 
@@ -44,7 +44,7 @@ def terminal_summary(
         for line in (view.name, *(f"  {finding.text}" for finding in own))
     ]
     lines += _some(tables.warnings) + _some(cells + verdicts)
-    if cells:
+    if any(is_retried(view) for view, _ in found):
         lines.append("The next run retries the groups with a failed cell.")
     return "\n".join(map(printable, [*lines, f"{totals(tables)} Report: {results / REPORT}"]))
 

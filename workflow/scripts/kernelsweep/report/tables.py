@@ -115,6 +115,14 @@ def results(view: View) -> Table:
     )
 
 
+def best(view: View) -> Table:
+    rows = view.tables["best"]
+    rows = rows.assign(median=rows["_cell"].map(view.summary(view.headline.name)["middle"]))
+    units = {"rank": "", "median": view.headline.unit, "rounds": ""}
+    units |= dict.fromkeys(("ratio", "low", "high"), "ratio")
+    return table("best", rows, view.varying, units, ("tied",))
+
+
 def comparisons(view: View) -> Table:
     units = dict.fromkeys(("ratio", "low", "high"), "ratio") | {"rounds": ""}
     return table(
@@ -205,7 +213,8 @@ def profiles(view: View) -> Table:
 
 
 def builds(view: View) -> Table:
-    return table("builds", view.tables["builds"], view.varying, _by_suffix(*BUILD_FACTS))
+    units = _by_suffix(*BUILD_FACTS)
+    return table("builds", view.tables["builds"], view.varying, units, ("shape", "shapes_tried"))
 
 
 def _with_hardware(frame: pd.DataFrame) -> pd.DataFrame:

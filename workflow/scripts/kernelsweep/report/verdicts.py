@@ -24,7 +24,7 @@ _OBSTACLES = {
     Obstacle.UNLIKE: "the two do not print it in the same unit",
     Obstacle.SKEWED: "one of them stalls now and then, so the typical and the average round disagree",
 }
-_ASK = "say which way is better: give the metric `better: higher`, `lower` or `neither`"
+ASK = "say which way is better: give the metric `better: higher`, `lower` or `neither`"
 
 
 def _change(row: Any) -> str:
@@ -79,7 +79,7 @@ def _unpaired(row: Any, view: View) -> str:
     most = view.cells.loc[view.cells["_group"] == row["_group"], "rounds"].max()
     runs = "one run each" if most == 1 else "unpaired runs"
     if math.isnan(gain):
-        return f"{candidate} against {baseline} gives {_change(row)} ({runs}); {_ASK}"
+        return f"{candidate} against {baseline} gives {_change(row)} ({runs}); {ASK}"
     if gain == 1:
         return f"{candidate} and {baseline} have the same {row['metric']} ({runs})"
     if candidate != row["candidate"] and "=" in candidate:
@@ -103,7 +103,7 @@ def verdict_sentence(row: Any, view: View) -> str:
     if row["verdict"] in _DECIDED:
         return f"{candidate} is {row['verdict']} than {baseline} ({difference})"
     if row["obstacle"] == Obstacle.DIRECTION:
-        return f"{candidate} differs from {baseline} ({difference}); {_ASK}"
+        return f"{candidate} differs from {baseline} ({difference}); {ASK}"
     after = count(row["rounds"], "round")
     return f"{candidate} against {baseline} is inconclusive after {after} ({difference}); {_remedy(row)}"
 

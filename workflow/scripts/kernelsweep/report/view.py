@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.scaling import COUNTS
-from kernelsweep.analysis.tables import Tables, axis_of
+from kernelsweep.analysis.tables import CONFIGURATION, Tables, axis_of
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.results import BenchmarkInfo
 
@@ -33,6 +33,11 @@ class View:
         return self.about.compare
 
     @property
+    def compared(self) -> list[str]:
+        """The axes behind the column `compare`."""
+        return self.about.compared or list(filter(None, [self.compare]))
+
+    @property
     def headline(self) -> Metric:
         return self.metrics[0]
 
@@ -50,21 +55,20 @@ class View:
         if not (self.about.paired or self.compare):  # logs that have little in common
             return [axis for axis in self.about.axes if self.cells[axis].nunique() > 1]
         groups = self.cells.groupby("_group")
-        shared = [
-            a for a in self.about.axes if a != self.compare and groups[a].nunique().max() <= 1
-        ]
+        axes = [axis for axis in self.about.axes if axis != CONFIGURATION]
+        shared = [a for a in axes if a not in self.compared and groups[a].nunique().max() <= 1]
         found: list[str] = []
         combinations = 1
-        for axis in dict.fromkeys(filter(None, (*shared, self.compare, *self.about.axes))):
+        for axis in dict.fromkeys((*shared, *self.compared, *axes)):
             more = len(self.cells[[*found, axis]].drop_duplicates())
-            if more > combinations or axis == self.compare:
+            if more > combinations or axis in self.compared:
                 found.append(axis)
                 combinations = more
         return [axis for axis in self.about.axes if axis in found]
 
     @property
     def group_axes(self) -> list[str]:
-        return [axis for axis in self.varying if axis != self.compare]
+        return [axis for axis in self.varying if axis not in self.compared]
 
     @property
     def series_axes(self) -> list[str]:

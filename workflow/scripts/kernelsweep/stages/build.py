@@ -1,6 +1,5 @@
 """Make a build, or a batch of them. The job succeeds even if one fails: its cells will say why."""
 
-import shutil
 from pathlib import Path
 
 from kernelsweep.backends.hardware import probe_hardware
@@ -12,10 +11,6 @@ from kernelsweep.records import load_record
 
 def main(results: Path, job: str) -> None:
     hardware = probe_hardware()
-    for name, planned in load_record(BuildRequest, results / request_of(job)).builds.items():
-        folder = results / name
-        for replaced in folder.parent.glob(f"{folder.stem}.*"):
-            if int(replaced.suffix[1:]) < int(folder.suffix[1:]):
-                shutil.rmtree(replaced, ignore_errors=True)
-        building.build(*building.localised(folder, planned, hardware))
+    builds = load_record(BuildRequest, results / request_of(job)).builds.items()
+    building.build(dict(building.localised(results / name, one, hardware) for name, one in builds))
     (results / job).mkdir(parents=True, exist_ok=True)  # a batch has no other output

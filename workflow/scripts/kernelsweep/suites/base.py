@@ -1,6 +1,7 @@
 """The class that a suite extends, and the installed suites by name."""
 
 import functools
+from collections.abc import Sequence
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
@@ -16,6 +17,8 @@ class BaseSuite:
     """
 
     schema: type[BenchmarkSettings] = BenchmarkSettings  # the keys that its benchmarks may have
+    runs_users_code = False  # then its samples are traced, to see which files they read
+    groups: Sequence[Sequence[Cell]] = ()  # each with its baseline first; set before any `recipe`
 
     def __init__(self, settings: Any, workspace: Workspace) -> None:
         self.settings, self.workspace = settings, workspace

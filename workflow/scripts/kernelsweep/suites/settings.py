@@ -33,13 +33,13 @@ def lower_case(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-def _fraction(value: Any) -> Any:
+def fraction(value: Any) -> Any:
     return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
 
 
 Values = Annotated[list[str], BeforeValidator(_as_list)]
 Seconds = Annotated[float, Field(ge=0, le=1e7)]
-Margin = Annotated[float, BeforeValidator(_fraction), Field(gt=0, lt=1)]
+Margin = Annotated[float, BeforeValidator(fraction), Field(gt=0, lt=1)]
 Verdict = Annotated[Literal["slower", "inconclusive"], BeforeValidator(lower_case)]
 
 
@@ -67,7 +67,8 @@ class BenchmarkSettings(Section):
     matrix: Annotated[dict[str, Values], BeforeValidator(blank_as_mapping)]
     exclude: Selections = []
     tie: Annotated[list[list[str]], BeforeValidator(_as_lists)] = []
-    compare: str | None = None
+    compare: Annotated[Values, BeforeValidator(lambda v: v or [])] = []
+    find: Annotated[Literal["best"] | None, BeforeValidator(lambda v: lower_case(v) or None)] = None
     control: bool = False
     headline: str | None = None
     margin: Margin = 0.01

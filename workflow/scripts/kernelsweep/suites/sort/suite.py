@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from kernelsweep.backends.libraries import numpy_variables
 from kernelsweep.backends.memory import require_memory
 from kernelsweep.backends.targets import BACKENDS
 from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES, KeyType
@@ -14,15 +15,6 @@ from kernelsweep.model.metric import Metric, Reading
 from kernelsweep.model.recipe import Axis, Recipe
 from kernelsweep.suites.axes import on_cuda, one_of, or_auto, whole_number
 from kernelsweep.suites.base import BaseSuite
-
-# numpy picks the widest code that the CPU runs, so it is held to the backend that it is shown under.
-_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
-_NUMPY_DISABLED = {
-    "none": f"X86_V3 {_AVX512}",
-    "sse4": f"X86_V3 {_AVX512}",
-    "avx2": _AVX512,
-    "512y": _AVX512,
-}
 
 
 def _bytes_needed(variant: str, on_gpu: bool, count: int, size: int) -> int:
@@ -102,8 +94,8 @@ class SortSuite(BaseSuite):
             options |= {"memory": cell["memory"], "device_bytes": needed}
         else:
             options["threads"] = cell["threads"]
-            if variant == "numpy" and hardware.architecture == "x86_64":
-                environment["NPY_DISABLE_CPU_FEATURES"] = _NUMPY_DISABLED.get(backend, "")
+            if variant == "numpy":  # or it would pick the widest code that the CPU runs
+                environment = numpy_variables(backend, hardware.architecture)
         sampler = f"kernelsweep.suites.sort.sample_{'cuda' if on_gpu else 'cpu'}"
         return Recipe(
             sampler,

@@ -1,0 +1,84 @@
+"""Which cells the next round of `find: best` holds. It follows from the samples so far, and the budget."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from kernelsweep.analysis import race
+from kernelsweep.analysis.intervals import FEWEST_ROUNDS
+from kernelsweep.analysis.race import Standing
+from kernelsweep.analysis.stopping import has_enough
+from kernelsweep.files import digest
+from kernelsweep.model.attempt import Goal, Round
+from kernelsweep.model.results import CellResult
+
+FIRST_CELLS = 8
+ANCHORS = 4  # of the best cells, which go with new ones to show how the machine has drifted
+ENTRY_SHARE, RACE_SHARE = 0.7, 0.9  # of the budget, by which new cells and the race end
+LAST_ROUNDS = 4  # as the budget runs out, rounds shrink so that this many are always left
+
+
+def _in_order_of_entry(
+    cells: Sequence[CellResult], waiting: list[int], ranked: list[Standing]
+) -> list[int]:
+    """The baseline first. Then in turns a random cell, and the one whose axes' values have done best."""
+    at_random = sorted(waiting, key=lambda index: index and int(digest(cells[index].axes), 16))
+    ranks = defaultdict(list)
+    for rank, one in enumerate(ranked):
+        for value in cells[one.index].axes.items():
+            ranks[value].append(rank - (len(ranked) - 1) / 2)
+    merit = {value: sum(own) / (len(own) + 1) for value, own in ranks.items()}
+    likely = sorted(at_random, key=lambda i: sum(merit.get(v, 0) for v in cells[i].axes.items()))
+    return list(dict.fromkeys(i for pair in zip(at_random, likely, strict=True) for i in pair))
+
+
+def _seconds(cell: CellResult) -> float:
+    """For a sample. Some have also waited for builds."""
+    return min(cell.conditions.elapsed_s, default=0.0)
+
+
+def _contenders(
+    cells: Sequence[CellResult], ranked: list[Standing], margin: float, seconds: float
+) -> list[int]:
+    """The leader, and of those that might yet beat it, the best that fit into this time."""
+    leader, *others = ranked
+    chosen, left = [leader.index], seconds - _seconds(cells[leader.index])
+    for one in others:
+        if not (one.is_out or one.is_within(margin)) and (left > 0 or len(chosen) < 2):
+            chosen.append(one.index)
+            left -= _seconds(cells[one.index])
+    return chosen
+
+
+def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Round:
+    """`cells` are in the order of the configuration."""
+    cells = [cell.with_values_of(cell.parts[0]) if cell.parts else cell for cell in cells]
+    ranked, budget_s = race.standings(cells), goal.budget_s
+    waiting = [i for i, cell in enumerate(cells) if cell.is_waiting]
+    if not ranked:
+        is_hopeless = any(cell.rounds for cell in cells) or (spent_s > budget_s > 0)
+        return Round([] if is_hopeless else _in_order_of_entry(cells, waiting, [])[:FIRST_CELLS])
+
+    pair = race.finalists(cells, ranked[0].index)
+    final_s = (FEWEST_ROUNDS + 1) * sum(_seconds(cells[index]) for index in pair)
+    left_s = max(budget_s / 2, min(RACE_SHARE * budget_s, budget_s - final_s)) - spent_s
+    racing = _contenders(cells, ranked, goal.margin, left_s / LAST_ROUNDS)
+    tried = len(cells) - len(waiting)
+    if waiting and (entry_s := min(left_s, ENTRY_SHARE * budget_s - spent_s)) > 0:
+        affordable = 1 + int(min(2, entry_s / 2 / max(spent_s, 1e-9)) * tried)
+        entering = _in_order_of_entry(cells, waiting, ranked)[:affordable]
+        # Ties can wait until every cell has been seen.
+        unproven = {one.index for one in ranked if one.rounds < race.FEWEST_ROUNDS}
+        anchors = [one.index for one in ranked[:ANCHORS]]
+        return Round(
+            list(dict.fromkeys([*anchors, *(i for i in racing if i in unproven), *entering]))
+        )
+    if len(racing) > 1 and left_s > 0:
+        return Round(racing)
+    final = race.in_the_final([cells[index] for index in pair])
+    if len(pair) == 1:  # the baseline has won, so there is no gain to measure
+        is_done = cells[pair[0]].rounds >= goal.rounds
+    elif not final[0].rounds:
+        is_done = spent_s >= budget_s and goal.rounds == 1
+    else:
+        is_done = has_enough(final, final[0].rounds, spent_s, goal)
+    return Round([] if is_done else pair, confirms=True)

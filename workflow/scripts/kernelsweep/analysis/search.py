@@ -1,0 +1,41 @@
+"""Which cells a group's next round holds, if any. The timed job and the planner both ask here."""
+
+from collections.abc import Callable, Sequence
+
+from kernelsweep.analysis.racing import next_in_race
+from kernelsweep.analysis.stopping import HEADROOM, has_enough
+from kernelsweep.model.attempt import Goal, Round
+from kernelsweep.model.results import CellResult
+
+_CHECKED_EVERY = 0.03  # of the samples so far, as a check takes time in proportion to them
+
+
+def next_round(
+    cells: Sequence[CellResult], rounds: int, spent_s: float, goal: Goal, headroom: int = 1
+) -> Round:
+    """`cells` are in the order of the configuration."""
+    if goal.find:
+        return next_in_race(cells, spent_s, goal)
+    is_done = rounds and has_enough(cells, rounds, spent_s, goal, headroom)
+    return Round([] if is_done else list(range(len(cells))))
+
+
+class Rounds:
+    """For a timed job, which asks before every round."""
+
+    def __init__(self, goal: Goal) -> None:
+        self._goal, self._last, self._next_check = goal, Round([]), 0.0
+
+    def next(
+        self, cells: Callable[[], list[CellResult]], rounds: int, samples: int, spent_s: float
+    ) -> Round:
+        goal = self._goal
+        is_out_of_time = spent_s >= goal.budget_s and not goal.is_gated
+        if samples >= self._next_check or is_out_of_time:
+            self._next_check = samples * (1 + _CHECKED_EVERY)
+            self._last = next_round(cells(), rounds, spent_s, goal, HEADROOM)
+        return self._last
+
+    def check_again(self) -> None:
+        """For when the last round's cells have changed: they are new, or one has failed."""
+        self._next_check = 0

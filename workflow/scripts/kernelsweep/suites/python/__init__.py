@@ -1,0 +1,1 @@
+"""The user's own Python functions: timed, checked against each other, and set against the machine."""
