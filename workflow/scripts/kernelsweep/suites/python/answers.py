@@ -22,7 +22,7 @@ def flattened(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]
     """Copies of the arrays, numbers and texts within a value."""
     if transfer.is_on_gpu(value):
         yield name, transfer.as_cupy(value).get()
-    elif value is None or isinstance(value, str | bytes):
+    elif value is None or isinstance(value, str | bytes | range):
         yield name, value
     elif isinstance(value, set | frozenset):
         yield name, frozenset(value)

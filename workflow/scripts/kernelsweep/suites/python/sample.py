@@ -72,7 +72,8 @@ class _Cell:
         self.changed = [
             name
             for name, old in before.items()
-            if old.keys() != after[name].keys()
+            if isinstance(call[name], Iterator)
+            or old.keys() != after[name].keys()
             or not all(answers.is_same(old[part], after[name][part]) for part in old)
         ]
         self.answer = dict(answers.flattened(RESULT, self._result))

@@ -1,6 +1,5 @@
 """Time a function as timeit does, but with fresh arguments for one that changes them."""
 
-import copy
 import gc
 import itertools
 import statistics
@@ -41,20 +40,20 @@ class Timer:
         """`changed` names the arguments that the function does not leave as they were."""
         self._function, self._make, self._changed, self._clock = function, make, changed, clock
         self._calls = [first := make()]
-        self._clean = {name: copy.deepcopy(first[name]) for name in changed}
+        is_in_arrays = all(hasattr(first[name], "flags") for name in changed)
+        self._clean = {name: first[name].copy() for name in changed} if is_in_arrays else None
         self._loop, self._empty_loop = _loop(first, "f({})"), _loop(first, "pass")
 
-    def _restore(self, call: Call) -> None:
+    def _restored(self, call: Call) -> Call:
+        if self._clean is None:
+            return self._make()
         for name, clean in self._clean.items():
-            if hasattr(clean, "shape") and hasattr(clean, "dtype") and hasattr(clean, "flags"):
-                call[name][...] = clean  # in place, so that views of it stay views
-            else:
-                call[name] = copy.deepcopy(clean)
+            call[name][...] = clean  # in place, so that views of it stay views
+        return call
 
     def _batch(self, count: int) -> float:
         """The seconds of one call."""
-        for call in self._calls:
-            self._restore(call)
+        self._calls = list(map(self._restored, self._calls))
         rows = [(*call.positional, *call.named.values()) for call in self._calls]
 
         def timed(loop: Any, clock: Clock) -> float:
