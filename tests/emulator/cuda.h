@@ -121,6 +121,7 @@ template <class T> T __shfl_down_sync(unsigned, T value, unsigned by) {
   return emulator::from_thread(value, threadIdx.x % 32 + by > 31 ? threadIdx.x : threadIdx.x + by);
 }
 template <class T> T __shfl_sync(unsigned, T value, int lane) { return emulator::from_thread(value, (threadIdx.x & ~31) + lane); }
+static void __threadfence() {}
 static void __syncwarp() { emulator::wait_for(emulator::WARP); }
 static unsigned __ballot_sync(unsigned, bool value) {
   static bool votes[1024];

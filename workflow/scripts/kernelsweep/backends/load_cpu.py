@@ -26,7 +26,8 @@ class NativeLibrary:
                 linker.import_symbol(name, address)
         for name in self.facts["entries"]:
             linker.export_symbol(name)
-        self._jit = llvm.create_lljit_compiler()
+        # The older linker maps each section by itself, and aborts if they land over 2 GB apart.
+        self._jit = llvm.create_lljit_compiler(use_jit_link=True)
         self._library = linker.add_current_process().link(self._jit, "kernel")
 
     def function(self, name: str, *argument_types: Any) -> Any:

@@ -36,7 +36,7 @@ class CudaKernel:
         self._kernels = self.device.kernels(
             folder, "matrix_element", "phase_space", "random_numbers"
         )
-        self._kernel, self._shared = self._kernels["matrix_element"], facts["dynamic_shared_bytes"]
+        self._kernel, self._shared = self._kernels["matrix_element"], facts["shared_bytes"]
         self.device.allow_shared_memory(self._kernel, self._shared)
         self._blocks = self.device.resident_blocks(self._kernel, facts["block"], self._shared)
         self._table = self.device.upload(np.fromfile(folder / TABLE, np.uint8))

@@ -2,6 +2,7 @@
 
 #define INLINE __device__ __forceinline__
 #define FOR_EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define RESIDENT(threads) (threads < 128 ? 8 : 1024 / threads)  // blocks at once, which leaves a thread 64 registers
 constexpr unsigned WHOLE_WARP = ~0u;
 
 INLINE int bit_length(position x) { return 64 - __clzll(x); }
@@ -68,15 +69,6 @@ INLINE T* in_device_memory(T* pointer) {
   return pointer;
 }
 
-// Start to bring keys into the L2 cache, for a block that will begin soon.
-INLINE void prefetch(const key* keys, unsigned count) {
-#if defined(__CUDA_ARCH__) && PREFETCH
-  constexpr unsigned PER_LINE = 128 / sizeof(key);
-  for (unsigned i = threadIdx.x * PER_LINE; i < count; i += blockDim.x * PER_LINE)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(keys + i));
-#endif
-}
-
 // Maps the codes from `base` to `base + range` evenly onto fewer than `digits` numbers, in order.
 struct Scale {
   key base, stretch;
@@ -101,7 +93,7 @@ template <int COUNT, typename Has>
 INLINE void rank_digits(const unsigned (&digits)[COUNT], Has has, unsigned* counts, unsigned (&ranks)[COUNT]) {
   const unsigned first = digits[0];
   const bool like_next = first == __shfl_xor_sync(WHOLE_WARP, first, 1);
-  if (!AGGREGATE || __popc(__ballot_sync(WHOLE_WARP, like_next)) < 10) {
+  if (__popc(__ballot_sync(WHOLE_WARP, like_next)) < 10) {
     FOR_EACH(i, COUNT) if (has(i)) ranks[i] = atomicAdd(&counts[digits[i]], 1u);
     return;
   }

@@ -6,6 +6,7 @@
 // For the exchanges, a lane holds ROW neighbouring keys. A warp's first and last lane only repeat
 // keys of other warps, so that a bin at the edge is whole.
 constexpr int MOST_ROUNDS = ROW + 1, WARP_KEYS = 30 * ROW;
+constexpr int SPARED_ROUNDS = 4;  // few warps hold the fullest bin, and those find out by a check
 constexpr int BUCKET_EACH = (BUCKET_KEYS + BUCKET_BLOCK - 1) / BUCKET_BLOCK, BINS = BINS_EACH * BUCKET_BLOCK;
 static_assert(BUCKET_KEYS == BUCKET_BLOCK / 32 * WARP_KEYS && ROW % 2 && BINS_EACH % 2, "odd, for the banks");
 
@@ -123,23 +124,22 @@ INLINE void sort_bucket(const key* source, int count, key* destination) {
     __syncthreads();
     if (first >= count) return;
 #pragma unroll 1
-    for (int round = 0; round < rounds - SPARED; round += 2) exchange_in_warp(row);
+    for (int round = 0; round < rounds - SPARED_ROUNDS; round += 2) exchange_in_warp(row);
     while (!is_in_order(row)) exchange_in_warp(row);
     if (lane > 0 && lane < 31) FOR_EACH(i, ROW) staged[own + i] = row[i];
     __syncwarp();
   }
   const int end = min(count - first, WARP_KEYS) - lane;
   key* own_destination = opaque(destination + first + lane);
-  FOR_EACH(i, BUCKET_EACH) codes[i] = opaque(decoded(staged[first + lane + 32 * i]));
+  FOR_EACH(i, BUCKET_EACH) if (32 * i + lane < WARP_KEYS) codes[i] = opaque(decoded(staged[first + lane + 32 * i]));
   FOR_EACH(i, BUCKET_EACH) if (32 * i < end) in_device_memory(own_destination)[32 * i] = codes[i];
 }
 
-#define BUCKET_KERNEL extern "C" __global__ void __launch_bounds__(BUCKET_BLOCK, BUCKET_RESIDENT)
+#define BUCKET_KERNEL extern "C" __global__ void __launch_bounds__(BUCKET_BLOCK, RESIDENT(BUCKET_BLOCK))
 
 BUCKET_KERNEL sort_few(const key* source, int count, key* keys) { sort_bucket<false>(source, count, keys); }
 
-BUCKET_KERNEL sort_buckets(key* keys, const key* scratch, const Bucket* __restrict__ buckets, unsigned ahead) {
-  const Bucket bucket = buckets[blockIdx.x], later = buckets[min(blockIdx.x + ahead, gridDim.x - 1)];
-  prefetch((later.in_scratch ? scratch : keys) + later.start, later.count);
+BUCKET_KERNEL sort_buckets(key* keys, const key* scratch, const Bucket* __restrict__ buckets) {
+  const Bucket bucket = buckets[blockIdx.x];
   sort_bucket<true>((bucket.in_scratch ? scratch : keys) + bucket.start, bucket.count, keys + bucket.start);
 }

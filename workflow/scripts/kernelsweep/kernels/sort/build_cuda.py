@@ -30,30 +30,32 @@ def _fused(key: KeyType, block: int) -> _Constants:
     }
 
 
-def _hybrid(key: KeyType, block: int, **given: int) -> _Constants:
-    c = {
-        "keys": 17 if key.bits == 32 else 9, "row": 17 if key.bits == 32 else 11, "bins_each": 9,
-        "bucket_block": min(block, 512), "digits": 512, "fewest_digits": 8, "fill": 92, "root_share": 1,
-        "prefetch": 1, "aggregate": 1, "twice": 0, "spared": 4,
-        "resident": max(1, 1024 // block), "bucket_resident": max(2, 1024 // block),
-        "count_resident": max(1, 1024 // block),
-    } | given  # fmt: skip
-    staged = (32 + c["bucket_block"] * c["row"]) * key.bytes
-    return c | {
-        "bucket_keys": c["bucket_block"] // 32 * 30 * c["row"],
-        "bucket_shared_bytes": staged + (c["bucket_block"] * c["bins_each"] + 32) * 4,
-        "dynamic_shared_bytes": block * c["keys"] * key.bytes,
+def _hybrid(key: KeyType, block: int) -> _Constants:
+    """A thread has as many keys as 64 registers allow. Odd numbers keep its rows in different banks."""
+    keys, row = (17, 17) if key.bits == 32 else (9, 11)
+    bucket_block, bins_each = min(block, 512), 9
+    bins_bytes = (bucket_block * bins_each + 32) * 4
+    return {
+        "keys": keys,
+        "digits": 512,
+        "uneven_digits": 128,
+        "dynamic_shared_bytes": block * keys * key.bytes,
+        "row": row,
+        "bins_each": bins_each,
+        "bucket_block": bucket_block,
+        "bucket_keys": bucket_block // 32 * 30 * row,
+        "bucket_shared_bytes": (32 + bucket_block * row) * key.bytes + bins_bytes,
     }
 
 
-def build_shape(target: Target, variant: str, dtype: str, block: int, **given: int) -> Artefact:
+def _in_shape(target: Target, variant: str, dtype: str, block: int) -> Artefact:
     key, constants = KeyType(dtype), {"block": block, "dynamic_shared_bytes": 0}
     needed = 0
     if variant == "fused":
         constants |= _fused(key, block)
         needed = constants["dynamic_shared_bytes"]
     elif variant == "hybrid":
-        constants |= _hybrid(key, block, **given)
+        constants |= _hybrid(key, block)
         needed = max(
             constants["dynamic_shared_bytes"] + _STATIC_SHARED_BYTES,
             constants["bucket_shared_bytes"] + 1024,
@@ -71,8 +73,8 @@ def build_shape(target: Target, variant: str, dtype: str, block: int, **given: i
 
 def build(target: Target, variant: str, dtype: str, block: int | str = AUTO) -> Artefact:
     smallest, *larger = _BLOCKS.get(variant, (128, 256, 512, 1024)) if block == AUTO else [block]
-    shapes = {f"{smallest} threads": build_shape(target, variant, dtype, int(smallest))}
+    shapes = {f"{smallest} threads": _in_shape(target, variant, dtype, int(smallest))}
     with contextlib.suppress(Unavailable):
         for threads in larger:
-            shapes[f"{threads} threads"] = build_shape(target, variant, dtype, int(threads))
+            shapes[f"{threads} threads"] = _in_shape(target, variant, dtype, int(threads))
     return in_one_build(shapes, trial_cuda.__name__).with_facts(dtype=dtype)

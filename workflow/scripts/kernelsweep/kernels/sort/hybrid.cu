@@ -6,7 +6,8 @@
 // cost levels, not failures. Between the first level and the buckets, the arrays hold codes.
 
 constexpr int TILE_KEYS = BLOCK * KEYS, DIGITS_EACH = (DIGITS + BLOCK - 1) / BLOCK;
-constexpr int WANTED_KEYS = BUCKET_KEYS * FILL / 100;  // in a bucket, with room for chance
+constexpr int WANTED_KEYS = BUCKET_KEYS * 92 / 100;  // in a bucket, with room for chance
+constexpr unsigned FEWEST_DIGITS = 8;
 constexpr int CELL_BITS = 9, CELLS = 1 << CELL_BITS, SAMPLES_EACH = 16;
 enum Action : unsigned { SCATTER, FILL_IN, NOTHING };
 
@@ -22,7 +23,7 @@ struct Tile {
 };
 struct Totals {
   position queued;  // segments << 32 | tiles: one atomic add gives both, in the same order
-  position counters, buckets, keys;
+  position counters, buckets, keys, finished_blocks;
 };
 // The first level's digits. Where the sample is uneven, its range is cut into cells, and each gets
 // as many digits as its share of the sample.
@@ -69,10 +70,11 @@ struct Digit {
 // Tiles after a segment's first start on a cache line.
 INLINE unsigned tiles_of(position start, position count) { return (start % 32 + count + TILE_KEYS - 1) / TILE_KEYS; }
 
-// Queue keys whose codes lie from `low` to `high`.
-INLINE void queue(position start, position count, unsigned in_scratch, key low, key high, Segment* segments, Totals* totals) {
-  unsigned digits = min(max(count / WANTED_KEYS + 2, (position)FEWEST_DIGITS), (position)DIGITS);
-  if (high - low < min(2 * digits, (unsigned)DIGITS)) digits = high - low + 1;  // one for each value
+// Queue keys whose codes lie from `low` to `high`. Uneven ones get more digits than their number needs.
+INLINE void queue(position start, position count, unsigned in_scratch, key low, key high, unsigned fewest_digits,
+                  Segment* segments, Totals* totals) {
+  unsigned digits = min(max(count / WANTED_KEYS + 2, (position)fewest_digits), (position)DIGITS);
+  if (high - low < digits) digits = high - low + 1;  // one for each value
   const position before = atomicAdd(&totals->queued, 1ull << 32 | tiles_of(start, count));
   const unsigned first_counter = atomicAdd(&totals->counters, (position)digits);
   segments[before >> 32] = {start,  count,      low == high ? low : LAST,       low == high ? high : 0,
@@ -83,7 +85,7 @@ INLINE void queue(position start, position count, unsigned in_scratch, key low, 
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK)
 
-KERNEL begin(const key* source, position count, Sample* sample, Segment* segments, position* counters, Totals* totals) {
+KERNEL begin(const key* source, position count, Sample* sample, Segment* segments, position* counters) {
   __shared__ unsigned weights[CELLS];
   constexpr int SAMPLES = BLOCK * SAMPLES_EACH, CELLS_EACH = (CELLS + BLOCK - 1) / BLOCK;
   key codes[SAMPLES_EACH], lowest = LAST, highest = 0;
@@ -103,7 +105,10 @@ KERNEL begin(const key* source, position count, Sample* sample, Segment* segment
 
   const position wanted = count / WANTED_KEYS + 2;
   const unsigned spanned = 1 + (by_cells.fraction(highest) >> (32 - CELL_BITS));
-  const unsigned uneven_digits = min(2 * wanted + FEWEST_DIGITS, (position)DIGITS);
+  // Of two levels, each takes about half of the work: fewer digits give longer runs to write.
+  const unsigned needed = wanted <= DIGITS ? wanted : 0.9f * sqrtf(wanted);
+  const unsigned even_digits = min(max(needed, FEWEST_DIGITS), (unsigned)DIGITS);
+  const unsigned uneven_digits = min(max(needed + needed / 2, (unsigned)UNEVEN_DIGITS), (unsigned)DIGITS);
   unsigned own[CELLS_EACH], sum = 0;
   bool is_uneven = false;
   FOR_EACH(i, CELLS_EACH) {
@@ -118,8 +123,6 @@ KERNEL begin(const key* source, position count, Sample* sample, Segment* segment
   }
   is_uneven = __syncthreads_or(is_uneven);
   if (threadIdx.x) return;
-  // Of two levels, each takes about half of the work: fewer digits give longer runs to write.
-  const unsigned even_digits = min(wanted <= DIGITS ? max(wanted, (position)FEWEST_DIGITS) : position(ROOT_SHARE * sqrtf(wanted)), (position)DIGITS);
   sample->lowest = lowest, sample->highest = highest, sample->is_uneven = is_uneven;
   segments[0] = {0, count, LAST, 0, 0, 0, is_uneven ? uneven_digits : even_digits, 0, SCATTER,
                  is_uneven ? by_cells : Scale(lowest, highest - lowest, even_digits)};
@@ -178,18 +181,40 @@ INLINE void count_tiles(const key* keys, const key* scratch, Segment* segments, 
   else if (sample->is_uneven) function<FIRST_UNEVEN>(__VA_ARGS__); \
   else function<FIRST>(__VA_ARGS__)
 
-extern "C" __global__ void __launch_bounds__(BLOCK, COUNT_RESIDENT)
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT(BLOCK))
 count_digits(const key* keys, const key* scratch, Segment* segments, unsigned segment_count, unsigned tile_count,
-                    unsigned span, int is_first, const Sample* sample, Tile* tiles, position* counters, Totals* totals) {
+             unsigned span, int is_first, const Sample* sample, Tile* tiles, position* counters, Totals* totals) {
   __shared__ unsigned own_counts[DIGITS];
   if (blockIdx.x == 0 && threadIdx.x == 0) *totals = {};
   AT_ITS_LEVEL(count_tiles, keys, scratch, segments, segment_count, tile_count, span, sample, tiles, counters, own_counts);
 }
 
+// Pack neighbouring parts into buckets as long as they fit, since a small one costs as much as a full one.
+INLINE void list_buckets(const Segment& s, const unsigned* sizes, Bucket* packed, Bucket* buckets, Totals* totals,
+                         const position* starts) {
+  __shared__ unsigned count;
+  __shared__ position first;
+  if (threadIdx.x == 0) {
+    unsigned number = 0, filled = 0;
+    position start = 0;
+#pragma unroll 4
+    for (unsigned d = 0; d < s.digits; ++d) {
+      const unsigned size = sizes[d];
+      if (filled && filled + size > BUCKET_KEYS) packed[number++] = {start, filled, !s.in_scratch}, filled = 0;
+      if (!filled) start = starts[d];
+      if (size <= BUCKET_KEYS) filled += size;
+    }
+    if (filled) packed[number++] = {start, filled, !s.in_scratch};
+    count = number, first = atomicAdd(&totals->buckets, (position)number);
+  }
+  __syncthreads();
+  for (unsigned i = threadIdx.x; i < count; i += BLOCK) buckets[first + i] = packed[i];
+}
+
 // Turn a segment's counts into the places where its parts start, and queue the parts.
 template <Level LEVEL>
-INLINE void place(Segment& stored, const Sample* sample, position* counters, Segment* next, Bucket* buckets, Totals* totals) {
-  __shared__ position first_bucket;
+INLINE void place(Segment& stored, const Sample* sample, position* counters, Segment* next, Totals* totals,
+                  unsigned* sizes, position* starts) {
   const Segment s = stored;
   const Digit<LEVEL> digit(s.scale, sample);
   __syncthreads();
@@ -197,37 +222,47 @@ INLINE void place(Segment& stored, const Sample* sample, position* counters, Seg
   if (lowest == highest || (LEVEL == LATER && digit(lowest) == digit(highest))) {
     if (threadIdx.x) return;
     stored.action = lowest == highest ? FILL_IN : NOTHING;
-    if (lowest != highest) queue(s.start, s.count, s.in_scratch, lowest, highest, next, totals);
+    if (lowest != highest) queue(s.start, s.count, s.in_scratch, lowest, highest, UNEVEN_DIGITS, next, totals);
     return;
   }
-  // The buckets are counted in the top bits, so that they are listed in order.
-  constexpr int BUCKET_SHIFT = 48;
   position counts[DIGITS_EACH], sum = 0;
   FOR_EACH(i, DIGITS_EACH) {
     const unsigned d = threadIdx.x * DIGITS_EACH + i;
-    counts[i] = d < s.digits ? counters[s.first_counter + d] : 0;
-    sum += counts[i] + (position(counts[i] && counts[i] <= BUCKET_KEYS) << BUCKET_SHIFT);
+    sum += counts[i] = d < s.digits ? counters[s.first_counter + d] : 0;
   }
-  const position before = sum_before(sum);
-  if (threadIdx.x == BLOCK - 1) first_bucket = atomicAdd(&totals->buckets, (before + sum) >> BUCKET_SHIFT);
-  __syncthreads();
-  position start = s.start + before % (1ull << BUCKET_SHIFT), bucket = first_bucket + (before >> BUCKET_SHIFT);
+  position start = s.start + sum_before(sum);
   FOR_EACH(i, DIGITS_EACH) {
     const unsigned d = threadIdx.x * DIGITS_EACH + i;
-    if (!counts[i]) continue;
-    if (counts[i] <= BUCKET_KEYS) {
-      buckets[bucket++] = {start, (unsigned)counts[i], !s.in_scratch};
-    } else {
+    if (d >= s.digits) break;
+    if (counts[i] > BUCKET_KEYS) {
       const key low = digit(lowest) == d ? lowest : digit.last_with(d - 1, lowest, highest) + 1;
-      queue(start, counts[i], !s.in_scratch, low, digit.last_with(d, low, highest), next, totals);
+      const key high = digit.last_with(d, low, highest);
+      // A part of several cells is a thin tail, with most of its keys at one end.
+      const bool is_tail = LEVEL == FIRST_UNEVEN && high - low > (LAST >> (CELL_BITS - 1)) / s.scale.stretch;
+      queue(start, counts[i], !s.in_scratch, low, high, is_tail ? DIGITS : LEVEL == FIRST ? FEWEST_DIGITS : UNEVEN_DIGITS, next, totals);
     }
-    counters[s.first_counter + d] = start;
+    counters[s.first_counter + d] = starts[d] = start;
+    sizes[d] = min(counts[i], BUCKET_KEYS + 1ull);
     start += counts[i];
   }
 }
 
-KERNEL place_parts(Segment* segments, int is_first, const Sample* sample, position* counters, Segment* next, Bucket* buckets, Totals* totals) {
-  AT_ITS_LEVEL(place, segments[blockIdx.x], sample, counters, next, buckets, totals);
+// The last block to finish writes the totals to the host's memory. A copy would hold up the stream.
+KERNEL place_parts(Segment* segments, int is_first, const Sample* sample, position* counters, Segment* next, Bucket* buckets,
+                   Totals* totals, Totals* on_host) {
+  __shared__ unsigned sizes[DIGITS];
+  __shared__ position starts[DIGITS];
+  __shared__ Bucket packed[DIGITS];
+  Segment& segment = segments[blockIdx.x];
+  AT_ITS_LEVEL(place, segment, sample, counters, next, totals, sizes, starts);
+  __syncthreads();
+  if (const Segment s = segment; s.action == SCATTER) list_buckets(s, sizes, packed, buckets, totals, starts);
+  if (threadIdx.x) return;
+  __threadfence();
+  if (atomicAdd(&totals->finished_blocks, 1ull) + 1 < gridDim.x) return;
+  __threadfence();
+  const volatile Totals& all = *totals;
+  *on_host = {all.queued, all.counters, all.buckets, all.keys, 0};
 }
 
 template <Level LEVEL, bool IS_FULL>
@@ -253,11 +288,7 @@ INLINE void scatter_tile(const Tile& tile, const Segment* __restrict__ segments,
 
   unsigned digits[KEYS], ranks[KEYS];
   FOR_EACH(i, KEYS) digits[i] = digit(codes[i] = digit.code(codes[i]));
-#if TWICE
-  FOR_EACH(i, KEYS) if (has(i)) atomicAdd(&starts[digits[i]], 1u);
-#else
   rank_digits(digits, has, starts, ranks);
-#endif
   __syncthreads();
   unsigned counts[DIGITS_EACH], sum = 0;
   position places[DIGITS_EACH];
@@ -270,11 +301,7 @@ INLINE void scatter_tile(const Tile& tile, const Segment* __restrict__ segments,
   FOR_EACH(i, DIGITS_EACH) if (counts[i]) starts[thread * DIGITS_EACH + i] = sum, sum += counts[i];
   __syncthreads();
   // Sorted by digit in shared memory first, so that neighbouring threads write neighbouring keys.
-#if TWICE
-  rank_digits(digits, has, starts, ranks);
-#else
   FOR_EACH(i, KEYS) if (has(i)) ranks[i] += starts[digit(opaque(codes[i]))];
-#endif
   FOR_EACH(i, KEYS) if (has(i)) staged[ranks[i]] = codes[i];
   sum = before;
   FOR_EACH(i, DIGITS_EACH) if (counts[i]) targets[thread * DIGITS_EACH + i] = destination + places[i] - sum, sum += counts[i];
@@ -290,13 +317,12 @@ INLINE void scatter_any(const Tile& tile, Arguments... arguments) {
 }
 
 // It also clears the next level's counters.
-extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT)
-scatter(key* keys, key* scratch, const Segment* __restrict__ segments, const Tile* __restrict__ tiles, unsigned ahead, int is_first,
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT(BLOCK))
+scatter(key* keys, key* scratch, const Segment* __restrict__ segments, const Tile* __restrict__ tiles, int is_first,
         const Sample* __restrict__ sample, position* cursors, position* next_counters, const Totals* __restrict__ totals) {
   __shared__ unsigned starts[DIGITS];
   __shared__ key* targets[DIGITS];  // from a place in `staged` to one in the destination
-  const Tile tile = tiles[blockIdx.x], later = tiles[min(blockIdx.x + ahead, gridDim.x - 1)];
-  prefetch(later.source, later.count);
+  const Tile tile = tiles[blockIdx.x];
   for (position i = (position)blockIdx.x * BLOCK + threadIdx.x; i < totals->counters; i += (position)gridDim.x * BLOCK) next_counters[i] = 0;
   AT_ITS_LEVEL(scatter_any, tile, segments, sample, cursors, keys, scratch, starts, targets);
 }

@@ -4,6 +4,7 @@
 returns the passes over device memory, each a read and a write of every key, or 0 if unknown.
 """
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from kernelsweep.kernels.sort import tiles
 
 _TILE_KERNELS = {"v1": ("sort_blocks", "finish_blocks"), "v2": ("sort_tiles", "finish_tiles")}
 _SEGMENT_BYTES, _TILE_BYTES, _BUCKET_BYTES, _SAMPLE_BYTES = 80, 16, 16, 4096  # in hybrid.cu
+_TOTALS = 5
 
 
 class CupySorter:
@@ -86,14 +88,21 @@ class CudaHybridSorter:
             "sort_buckets": bucket,
             "sort_few": bucket,
         }
-        self._kernels, self._resident = device.kernels(folder, *self._shapes), {}
-        for name, (threads, shared) in self._shapes.items():
+        self._kernels = device.kernels(folder, *self._shapes)
+        for name, (_, shared) in self._shapes.items():
             device.allow_shared_memory(self._kernels[name], shared)
-            self._resident[name] = device.resident_blocks(self._kernels[name], threads, shared)
+        self._counting_blocks = device.resident_blocks(self._kernels["count_digits"], *own)
 
     def _launch(self, name: str, blocks: int, *arguments: Any) -> None:
         threads, shared = self._shapes[name]
         self._kernels[name]((blocks,), (threads,), arguments, shared_mem=shared)
+
+    def _lists(self, most_segments: int) -> tuple[Any, Any]:
+        """A level's segments and their counters. Only the first level's parts can have more digits."""
+        digits, uneven = self._facts["digits"], self._facts["uneven_digits"]
+        counters = uneven * (most_segments + 1) + digits * min(digits, most_segments)
+        empty = self._device.empty
+        return empty(most_segments * _SEGMENT_BYTES, np.uint8), empty(counters, np.uint64)
 
     def sort(self, keys: Any, source: Any = None) -> float:
         device, facts, count = self._device, self._facts, len(keys)
@@ -101,58 +110,46 @@ class CudaHybridSorter:
         if count <= facts["bucket_keys"]:
             self._launch("sort_few", 1, source, np.int32(count), keys)
             return 1
-        # A segment is larger than a bucket, and has at most twice its fewest digits for each.
+        # Each array is made as late as it can be, when the GPU is already at work.
         most_segments, tile_keys = count // facts["bucket_keys"], facts["block"] * facts["keys"]
-        most_digits = 2 * facts["fewest_digits"] * most_segments + facts["digits"]
-        sample, segments = (
-            device.empty(size, np.uint8) for size in (_SAMPLE_BYTES, most_segments * _SEGMENT_BYTES)
-        )
-        counters, totals = device.empty(most_digits, np.uint64), device.empty(4, np.uint64)
-        self._launch("begin", 1, source, np.uint64(count), sample, segments, counters, totals)
-        scratch = device.empty(count, keys.dtype)
+        segments, counters = self._lists(most_segments)
+        sample = device.empty(_SAMPLE_BYTES, np.uint8)
+        self._launch("begin", 1, source, np.uint64(count), sample, segments, counters)
+        scratch, totals = device.empty(count, keys.dtype), device.empty(_TOTALS, np.uint64)
         tile_list = device.empty((count // tile_keys + 2 * most_segments) * _TILE_BYTES, np.uint8)
-        segment_count, tile_count, moved = 1, -(-count // tile_keys), count
-        is_first, passes, lists = True, 1.0, None
-        while segment_count:
-            span = -(-tile_count // (self._resident["count_digits"] * facts.get("waves", 1)))
-            level = (np.int32(is_first), sample)
+        segment_count, tile_count, moved, passes = 1, -(-count // tile_keys), count, 1.0
+        for depth in itertools.count():
+            level, span = (np.int32(depth == 0), sample), -(-tile_count // self._counting_blocks)
             sizes = map(np.uint32, (segment_count, tile_count, span))
-            arguments = (source, scratch, segments, *sizes, *level, tile_list, counters, totals)
-            self._launch("count_digits", -(-tile_count // span), *arguments)
-            if lists is None:  # made while the GPU is at work
-                lists = device.empty(segments.shape, np.uint8), device.empty(most_digits, np.uint64)
-                buckets = device.empty(most_digits * _BUCKET_BYTES, np.uint8)
-                known, is_known = (
-                    device.pinned(4, np.uint64),
-                    device.cupy.cuda.Event(disable_timing=True),
-                )
-            self._launch(
-                "place_parts", segment_count, segments, *level, counters, lists[0], buckets, totals
-            )
-            # The host learns what is queued while the GPU scatters, so that it never waits.
-            totals.get(out=known, blocking=False)
-            is_known.record()
-            ahead = np.uint32(self._resident["scatter"])
-            arguments = (
-                keys,
+            arguments: Any = (
+                source,
                 scratch,
                 segments,
-                tile_list,
-                ahead,
+                *sizes,
                 *level,
+                tile_list,
                 counters,
-                lists[1],
                 totals,
             )
-            self._launch("scatter", tile_count, *arguments)
-            is_known.synchronize()
+            self._launch("count_digits", -(-tile_count // span), *arguments)
+            if depth == 0:
+                following, known = self._lists(most_segments), device.pinned(_TOTALS, np.uint64)
+                buckets = device.empty(4 * (most_segments + 1) * _BUCKET_BYTES, np.uint8)
+                is_known = device.cupy.cuda.Event(disable_timing=True)
+            arguments = (counters, following[0], buckets, totals, np.uint64(known.ctypes.data))
+            self._launch("place_parts", segment_count, segments, *level, *arguments)
+            is_known.record()
+            arguments = (segments, tile_list, *level, counters, following[1], totals)
+            self._launch("scatter", tile_count, keys, scratch, *arguments)
+            is_known.synchronize()  # while the GPU scatters, so that it never waits for the host
             passes += 1.5 * moved / count  # at most: a segment with one digit is not moved
-            queued, _, bucket_count, moved = known.tolist()
+            queued, _, bucket_count, moved, _ = known.tolist()
             if bucket_count:
-                ahead = np.uint32(self._resident["sort_buckets"])
-                self._launch("sort_buckets", bucket_count, keys, scratch, buckets, ahead)
-            (segments, counters), lists = lists, (segments, counters)
-            (segment_count, tile_count), source, is_first = divmod(queued, 2**32), keys, False
+                self._launch("sort_buckets", bucket_count, keys, scratch, buckets)
+            if not queued:
+                break
+            (segments, counters), following = following, (segments, counters)
+            (segment_count, tile_count), source = divmod(queued, 2**32), keys
         return passes
 
 

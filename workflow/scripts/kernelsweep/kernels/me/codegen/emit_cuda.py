@@ -3,10 +3,9 @@
 import functools
 import io
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,67 +29,92 @@ from kernelsweep.kernels.me.physics.process import parse_process
 from kernelsweep.kernels.me.reference import reference_file
 from kernelsweep.model.build import AUTO, Artefact
 from kernelsweep.model.machine import Target
+from kernelsweep.wording import count
 
 MOST_INLINED_FLOPS = 50_000  # about a minute to compile
-WORTH_INLINING_FLOPS = 8_000
+WORTH_INLINING_FLOPS = 6000  # beyond, an event's currents spill far more than its registers hold
+# More would load less, but make more code, and the kernel waits for instructions above all.
+TILED_LEGS = 1
+THREADS = 512  # on a multiprocessor, which leaves each 128 registers
 RESERVED_BYTES = 1024  # of shared memory, for each block
 
 
-class Shapes:
+class _Shape(NamedTuple):
+    helicities: int  # in a batch
+    events: int  # in a block
+    blocks: int  # on a multiprocessor
+    is_shared: bool  # or else the workspace lies in global memory
+
+
+_IN_GLOBAL_MEMORY = (_Shape(32, 8, 1, False), _Shape(16, 8, 2, False))
+
+
+class _Builder:
     def __init__(self, target: Target, options: CodeOptions) -> None:
-        self._target, self._options = target, options
-        self._graph = functools.cache(functools.partial(call_graph, options))
+        self._target, self._options, self._graph = target, options, call_graph(options, TILED_LEGS)
+        calls = [call.routine for level in levels_of(self._graph, 1) for call in level]
+        self._routines = list(dict.fromkeys(filter(None, calls)))
+        self.flops = sum(routine.flops for routine in calls if routine)
+        # Most shapes differ only in their tables.
         self._compiled = functools.cache(functools.partial(compile_cubin, target=target))
-        self.workspace = functools.cache(self._workspace)
+        self._workspace = functools.cache(self._lay_out)
 
-    def _workspace(self, tiled_legs: int, helicities: int, events: int) -> warps.Workspace:
-        levels = levels_of(self._graph(tiled_legs), helicities)
-        return warps.lay_out(levels, events, self._options.stored_bits)
+    def _lay_out(self, helicities: int, events: int) -> warps.Workspace:
+        return warps.lay_out(levels_of(self._graph, helicities), events, self._options.stored_bits)
 
-    def inlined(self, tiled_legs: int, helicities: int, block: int, most_threads: int) -> Artefact:
-        program = generate(self._graph(tiled_legs), helicities)
-        require_inlinable(program, self._options, MOST_INLINED_FLOPS)
-        code = self._compiled(cuda_source.inlined(self._options, program, most_threads))
-        return replace(code, files={**code.files, TABLE: b""}).with_facts(
-            flops_per_event=program.flops,
-            bytes_per_event=code.facts["stack_bytes"],
-            block=block,
-            dynamic_shared_bytes=0,
-            scratch_bytes_per_block=0,
-            launch={"events": block, "steps": 0, "chunks": 0, "rows": 0, "result": 0},
-        )
+    def _threads(self, usual: int) -> int:
+        return usual if self._options.block == AUTO else int(self._options.block)
 
-    def table_driven(
-        self,
-        tiled_legs: int,
-        helicities: int,
-        events: int,
-        block: int,
-        most_threads: int,
-        shared: bool,
-    ) -> Artefact:
-        graph, workspace = self._graph(tiled_legs), self.workspace(tiled_legs, helicities, events)
-        calls = [call for level in levels_of(graph, 1) for call in level]
-        routines = list(dict.fromkeys(call.routine for call in calls if call.routine))
-        table = warps.table(workspace, routines, block // warps.WARP)
-        code = self._compiled(
-            cuda_source.table_driven(self._options, routines, table.dtype, most_threads, shared)
-        )
-        size = workspace.rows * warps.ROW_BYTES
-        return replace(code, files={**code.files, TABLE: table.tobytes()}).with_facts(
-            flops_per_event=sum(call.routine.flops for call in calls if call.routine),
-            bytes_per_event=size // events,
-            block=block,
-            shared_bytes=size * shared,
-            dynamic_shared_bytes=size * shared,
-            scratch_bytes_per_block=size * (not shared),
+    def _in_shared_memory(self, blocks: int) -> _Shape | None:
+        """The shape that fits and has the most calls at once."""
+        room = (self._target.shared_bytes + RESERVED_BYTES) // blocks - RESERVED_BYTES
+        every = sum(map(bool, self._graph.squares)) << TILED_LEGS
+        sizes = {(min(h, every), events) for h in (16, 32, 64) for events in (1, 2, 4, 8)}
+        for helicities, events in sorted(sizes, key=lambda s: (-s[0] * s[1], -s[1])):
+            may_fit = 0.9 * events * self._workspace(helicities, 1).bytes <= room
+            if may_fit and self._workspace(helicities, events).bytes <= room:
+                return _Shape(helicities, events, blocks, True)
+        return None
+
+    def shapes(self) -> list[_Shape]:
+        shared = list(filter(None, map(self._in_shared_memory, (1, 2, 3))))
+        return shared if len(shared) > 1 else [*shared, *_IN_GLOBAL_MEMORY]
+
+    def table_driven(self, shape: _Shape) -> tuple[str, Artefact]:
+        workspace = self._workspace(shape.helicities, shape.events)
+        threads = self._threads(THREADS // shape.blocks // warps.WARP * warps.WARP)
+        table = warps.table(workspace, self._routines, threads // warps.WARP)
+        kind = (table.dtype, max(THREADS, threads), shape.is_shared)
+        code = self._compiled(cuda_source.table_driven(self._options, self._routines, *kind))
+        memory = "shared" if shape.is_shared else "global"
+        name = f"{shape.helicities} helicities, {count(shape.events, 'event')}, {threads} threads, {memory}"
+        return name, replace(code, files={**code.files, TABLE: table.tobytes()}).with_facts(
+            flops_per_event=self.flops,
+            bytes_per_event=workspace.bytes // shape.events,
+            block=threads,
+            shared_bytes=workspace.bytes * shape.is_shared,
+            scratch_bytes_per_block=workspace.bytes * (not shape.is_shared),
             launch={
-                "events": events,
+                "events": shape.events,
                 "steps": len(workspace.steps),
                 "chunks": table.shape[1],
                 "rows": workspace.rows,
-                "result": workspace.entry(graph.result),
+                "result": workspace.entry(self._graph.result),
             },
+        )
+
+    def inlined(self) -> tuple[str, Artefact]:
+        program, threads = generate(call_graph(self._options, 0), 1), self._threads(128)
+        require_inlinable(program, self._options, MOST_INLINED_FLOPS)
+        code = self._compiled(cuda_source.inlined(self._options, program, max(256, threads)))
+        return f"inline, {threads} threads", replace(
+            code, files={**code.files, TABLE: b""}
+        ).with_facts(
+            flops_per_event=program.flops,
+            bytes_per_event=code.facts["stack_bytes"],
+            block=threads,
+            scratch_bytes_per_block=0,
+            launch={"events": threads, "steps": 0, "chunks": 0, "rows": 0, "result": 0},
         )
 
 
@@ -112,54 +136,13 @@ def _known(options: CodeOptions) -> bytes:
     return file.getvalue()
 
 
-def _candidates(
-    shapes: Shapes, target: Target, options: CodeOptions
-) -> Iterator[tuple[str, Artefact]]:
-    def threads(usual: int) -> tuple[int, int]:
-        block = usual if options.block == AUTO else int(options.block)
-        return block, max(512, block)
-
-    flops = generate(shapes._graph(2), 4).flops
-    if options.inline == "true" or (options.inline == AUTO and flops <= WORTH_INLINING_FLOPS):
-        block, _ = threads(128)
-        yield f"inline, {block} threads", shapes.inlined(2, 4, block, max(256, block))
-    if options.inline == "true":
-        return
-    found = False
-    for blocks in (1, 2, 4):
-        room = (target.shared_bytes + RESERVED_BYTES) // blocks - RESERVED_BYTES
-        fitting = []
-        for helicities in (256, 32, 16, 8):
-            size = shapes.workspace(2, helicities, 1).rows * warps.ROW_BYTES
-            events = 8
-            while events and (
-                events * size > 1.1 * room
-                or shapes.workspace(2, helicities, events).rows * warps.ROW_BYTES > room
-            ):
-                events //= 2
-            if events:
-                fitting.append((events * min(helicities, 64), helicities, events))
-        if fitting:
-            found = True
-            _, helicities, events = max(fitting)
-            block, most = threads(512 // blocks)
-            yield (
-                f"{helicities} helicities, {events} events, {block} threads, shared",
-                shapes.table_driven(2, helicities, events, block, most, True),
-            )
-    if not found or flops > 10**6:
-        block, most = threads(512)
-        yield (
-            f"32 helicities, 8 events, {block} threads, global",
-            shapes.table_driven(2, 32, 8, block, most, False),
-        )
-
-
 def build(target: Target, **axes: Any) -> Artefact:
     options = CodeOptions(**axes)
-    whole = in_one_build(
-        dict(_candidates(Shapes(target, options), target, options)), trial_cuda.__name__
-    )
-    if "shapes" not in whole.facts:
+    builder, inline = _Builder(target, options), options.inline
+    shapes = dict(map(builder.table_driven, builder.shapes() if inline != "true" else ()))
+    if inline == "true" or (inline == AUTO and builder.flops <= WORTH_INLINING_FLOPS):
+        shapes |= [builder.inlined()]
+    whole = in_one_build(shapes, trial_cuda.__name__)
+    if len(shapes) == 1:
         return whole
     return replace(whole, files={**whole.files, trial_cuda.KNOWN: _known(options)})

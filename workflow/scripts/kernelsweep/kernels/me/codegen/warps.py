@@ -37,6 +37,10 @@ class Workspace:
     rows: int
     places: dict[CallResult, tuple[int, int]]  # each value's first row, and its column
 
+    @property
+    def bytes(self) -> int:
+        return self.rows * ROW_BYTES
+
     def entry(self, value: CallResult, component: int = 0) -> int:
         """Counted in numbers of one event. Of the momenta, the number of the component."""
         if not value.routine:
