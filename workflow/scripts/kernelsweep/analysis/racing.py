@@ -1,34 +1,31 @@
 """Which cells the next round of `find: best` holds. It follows from the samples so far, and the budget."""
 
-from collections import defaultdict
+import math
 from collections.abc import Sequence
 
 from kernelsweep.analysis import race
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
+from kernelsweep.analysis.promise import most_promising
 from kernelsweep.analysis.race import Standing
 from kernelsweep.analysis.stopping import has_enough
-from kernelsweep.files import digest
 from kernelsweep.model.attempt import Goal, Round
 from kernelsweep.model.results import CellResult
 
-FIRST_CELLS = 8
+FIRST_CELLS, FEWEST_ENTERING = 8, 12
 ANCHORS = 4  # of the best cells, which go with new ones to show how the machine has drifted
-ENTRY_SHARE, RACE_SHARE = 0.7, 0.9  # of the budget, by which new cells and the race end
+ENTRY_SHARE, RACE_SHARE = (
+    0.7,
+    0.95,
+)  # of the budget: at least for new cells, and at most for the race
+RACE_ROUNDS = 30
 LAST_ROUNDS = 4  # as the budget runs out, rounds shrink so that this many are always left
 
 
-def _in_order_of_entry(
-    cells: Sequence[CellResult], waiting: list[int], ranked: list[Standing]
-) -> list[int]:
-    """The baseline first. Then in turns a random cell, and the one whose axes' values have done best."""
-    at_random = sorted(waiting, key=lambda index: index and int(digest(cells[index].axes), 16))
-    ranks = defaultdict(list)
-    for rank, one in enumerate(ranked):
-        for value in cells[one.index].axes.items():
-            ranks[value].append(rank - (len(ranked) - 1) / 2)
-    merit = {value: sum(own) / (len(own) + 1) for value, own in ranks.items()}
-    likely = sorted(at_random, key=lambda i: sum(merit.get(v, 0) for v in cells[i].axes.items()))
-    return list(dict.fromkeys(i for pair in zip(at_random, likely, strict=True) for i in pair))
+def _entering(cells: Sequence[CellResult], ranked: list[Standing], count: int) -> list[int]:
+    levels = {one.index: one.behind for one in ranked}
+    levels |= {index: math.inf for index, cell in enumerate(cells) if cell.failure and ranked}
+    waiting = [index for index, cell in enumerate(cells) if cell.is_waiting]
+    return most_promising([cell.axes for cell in cells], levels, waiting, count)
 
 
 def _seconds(cell: CellResult) -> float:
@@ -56,16 +53,21 @@ def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Rou
     waiting = [i for i, cell in enumerate(cells) if cell.is_waiting]
     if not ranked:
         is_hopeless = any(cell.rounds for cell in cells) or (spent_s > budget_s > 0)
-        return Round([] if is_hopeless else _in_order_of_entry(cells, waiting, [])[:FIRST_CELLS])
+        return Round([] if is_hopeless else _entering(cells, [], FIRST_CELLS))
 
     pair = race.finalists(cells, ranked[0].index)
     final_s = (FEWEST_ROUNDS + 1) * sum(_seconds(cells[index]) for index in pair)
     left_s = max(budget_s / 2, min(RACE_SHARE * budget_s, budget_s - final_s)) - spent_s
     racing = _contenders(cells, ranked, goal.margin, left_s / LAST_ROUNDS)
     tried = len(cells) - len(waiting)
-    if waiting and (entry_s := min(left_s, ENTRY_SHARE * budget_s - spent_s)) > 0:
-        affordable = 1 + int(min(2, entry_s / 2 / max(spent_s, 1e-9)) * tried)
-        entering = _in_order_of_entry(cells, waiting, ranked)[:affordable]
+    # The quicker a sample is beside a build, the less time the race needs at the end.
+    race_s = RACE_ROUNDS * sum(_seconds(cells[one.index]) for one in ranked[:FIRST_CELLS])
+    entry_s = left_s - min(race_s, (RACE_SHARE - ENTRY_SHARE) * budget_s)
+    if waiting and entry_s > 0:
+        affordable = 1 + int(entry_s / max(spent_s, 1e-9) * tried)
+        # Few at a time if not all can be reached, so that each choice learns from those before.
+        most = 2 * tried if affordable >= len(waiting) else max(FEWEST_ENTERING, tried // 8)
+        entering = _entering(cells, ranked, min(affordable, most))
         # Ties can wait until every cell has been seen.
         unproven = {one.index for one in ranked if one.rounds < race.FEWEST_ROUNDS}
         anchors = [one.index for one in ranked[:ANCHORS]]

@@ -3,6 +3,7 @@
 Each gets a fork of this process, as a compiler can crash. Its folder's name and exit status are printed.
 """
 
+import gc
 import importlib
 import os
 import sys
@@ -50,6 +51,7 @@ def main(folders: list[Path]) -> None:
         output = os.open(folder / OUTPUT, os.O_WRONLY | os.O_CREAT)
         os.dup2(output, sys.stdout.fileno())
         os.dup2(output, sys.stderr.fileno())
+        gc.freeze()  # or the fork's exit would copy every page, to collect nothing
         return make(folder, planned)
 
 
