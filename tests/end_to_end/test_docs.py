@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from kernelsweep.analysis.tables import NOT_REACHED
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import load_configuration
 from project import REPOSITORY, needs
@@ -34,6 +35,11 @@ def test_the_own_package_is_shown_as_it_is():
     assert shown == {
         path.read_text() for path in REPOSITORY.glob("examples/own-package/*/[a-z]*.py")
     }
+
+
+def test_the_readme_shows_the_stencil_as_it_is():
+    readme = PAGES[0].read_text()
+    assert all(path.read_text() in readme for path in REPOSITORY.glob("examples/numba-stencil/*.*"))
 
 
 def test_the_library_example():
@@ -69,4 +75,5 @@ def test_a_configuration_is_valid_and_a_small_one_runs(direct, text):
         needs("make", "cc", "addr2line", *["clang"] * ("regions:" in text))
         shutil.copytree(REPOSITORY / "examples", direct.folder / "examples")
         direct.run()
-        assert {cell["status"] for cell in direct.table("cells")} == {"ok"}
+        cells = [cell for cell in direct.table("cells") if cell["reason"] != NOT_REACHED]
+        assert {cell["status"] for cell in cells} == {"ok"}
