@@ -56,7 +56,7 @@ def test_the_suite_in_a_campaign(direct):
     outcome = direct.run()
     assert [cell["status"] for cell in direct.table("cells")] == ["ok"] * 5 + ["skipped"]
     assert "too large to compile inline" in outcome.output
-    assert outcome.output.count("compile to the same bytes") == 1
+    assert outcome.output.count("the machine code is identical") == 1
     assert direct.table("cells", benchmark="same")[0]["check"].startswith("the scalar double build")
     (error,) = direct.table("samples", metric="largest_error")
     assert (error["precision"], 1e-8 < float(error["value"]) < 1e-4) == ("single", True)

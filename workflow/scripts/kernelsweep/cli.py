@@ -66,6 +66,72 @@ def report(config_files: tuple[Path, ...]) -> None:
     sys.exit(outcome.failed)
 
 
+def _axes(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, list[str]]:
+    pairs = [text.partition("=") for text in given]
+    if not all(name.isidentifier() and name != "command" and values for name, _, values in pairs):
+        raise click.BadParameter("write it as NAME=A,B, with any name but `command`")
+    return {name: [value.strip() for value in values.split(",")] for name, _, values in pairs}
+
+
+@main.command()
+@click.argument("commands", nargs=-1, required=True)
+@click.option(
+    "--axis",
+    "-a",
+    "axes",
+    multiple=True,
+    callback=_axes,
+    metavar="NAME=A,B",
+    help="Values for {NAME} in the commands.",
+)
+@click.option(
+    "--against", metavar="VALUE", help="The baseline, or `previous`. By default, the first."
+)
+@click.option("--warmup", metavar="N", help="Untimed runs of each, before the first round.")
+@click.option("--prepare", metavar="CMD", help="An untimed command before each sample.")
+@click.option("--cleanup", metavar="CMD", help="An untimed command after each sample.")
+@click.option("--margin", metavar="1%", help="Differences within it are equivalent.")
+@click.option("--budget", metavar="60", help="Seconds at most for each group.")
+@click.option("--rounds", metavar="N", help="The least number of rounds.")
+@click.option(
+    "--fail-on",
+    multiple=True,
+    metavar="VERDICT",
+    help="`slower` or `inconclusive`: then the exit status is 1.",
+)
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for the samples, tables and report.",
+)
+@click.option(
+    "--yaml", "as_yaml", is_flag=True, help="Print the same campaign as YAML, and measure nothing."
+)
+def compare(
+    commands: tuple[str, ...],
+    axes: dict[str, list[str]],
+    fail_on: tuple[str, ...],
+    keep: Path | None,
+    as_yaml: bool,
+    **settings: str | None,
+) -> None:
+    """Say which of some shell commands is faster, and how surely. No file is left behind."""
+    from kernelsweep.campaign.commands import campaign_of
+
+    for axis in axes:
+        if not any(f"{{{axis}}}" in (text or "") for text in (*commands, *settings.values())):
+            raise click.UsageError(f"no command holds {{{axis}}}")
+    campaign = campaign_of(commands, axes, {**settings, "fail_on": list(fail_on)})
+    if as_yaml:
+        click.echo(yaml.safe_dump(campaign, sort_keys=False, allow_unicode=True), nl=False)
+        return
+    from kernelsweep.dag.quick import run_at_once  # numpy is slow to import
+
+    outcome = run_at_once(campaign, keep)
+    click.echo(outcome.summary)
+    sys.exit(outcome.failed)
+
+
 @main.command("check-gpu")
 def check_gpu() -> None:
     """Check every CUDA kernel on this machine's GPU, time it, and print one table."""

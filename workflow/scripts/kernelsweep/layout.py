@@ -22,7 +22,8 @@ PARSED = "parsed"
 TABLES = "tables"
 TABLE_NAMES = (
     "samples", "cells", "comparisons", "phases", "amdahl", "regions", "scaling", "timeline", "profiles",
-    "builds", "history", "ranking", "pivot", "best",
+    "builds", "history", "ranking", "pivot", "best", "changes", "levels",
+    "differences",
 )  # fmt: skip
 FIGURES = "figures"
 REPORT = "report.html"

@@ -55,10 +55,15 @@ class Fit:
     def counts(self) -> Indices:
         return np.bincount(self.cells)
 
+    @property
+    def has_too_few(self) -> NDArray[np.bool_]:
+        """By cell: samples, to be sure that not all were delayed."""
+        return self.noise.delayed**self.counts > _ALL_DELAYED
+
     def may_be_all_delayed(self, leader: int) -> NDArray[np.bool_]:
         """Delays can be all alike, as on a shared core. A few delayed samples then agree like good ones."""
         gaps = (self.levels - self.levels[leader]) / self.noise.delay
-        return (self.noise.delayed**self.counts > _ALL_DELAYED) & (gaps > 0.5) & (gaps < 2)
+        return self.has_too_few & (gaps > 0.5) & (gaps < 2)
 
     def bounds(self, alpha: float) -> tuple[Floats, Floats]:
         """On each level's distance from another that is measured as well, each with this chance to miss."""

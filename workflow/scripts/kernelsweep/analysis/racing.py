@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from kernelsweep.analysis import race
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
+from kernelsweep.analysis.levels import in_checking_rounds, sample_s
 from kernelsweep.analysis.promise import most_promising
 from kernelsweep.analysis.race import Standing
 from kernelsweep.analysis.stopping import has_enough
@@ -28,27 +29,20 @@ def _entering(cells: Sequence[CellResult], ranked: list[Standing], count: int) -
     return most_promising([cell.axes for cell in cells], levels, waiting, count)
 
 
-def _seconds(cell: CellResult) -> float:
-    """For a sample. Some have also waited for builds."""
-    return min(cell.conditions.elapsed_s, default=0.0)
-
-
 def _contenders(
     cells: Sequence[CellResult], ranked: list[Standing], margin: float, seconds: float
 ) -> list[int]:
     """The leader, and of those that might yet beat it, the best that fit into this time."""
     leader, *others = ranked
-    chosen, left = [leader.index], seconds - _seconds(cells[leader.index])
+    chosen, left = [leader.index], seconds - sample_s(cells[leader.index])
     for one in others:
         if not (one.is_out or one.is_within(margin)) and (left > 0 or len(chosen) < 2):
             chosen.append(one.index)
-            left -= _seconds(cells[one.index])
+            left -= sample_s(cells[one.index])
     return chosen
 
 
 def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Round:
-    """`cells` are in the order of the configuration."""
-    cells = [cell.with_values_of(cell.parts[0]) if cell.parts else cell for cell in cells]
     ranked, budget_s = race.standings(cells), goal.budget_s
     waiting = [i for i, cell in enumerate(cells) if cell.is_waiting]
     if not ranked:
@@ -56,12 +50,12 @@ def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Rou
         return Round([] if is_hopeless else _entering(cells, [], FIRST_CELLS))
 
     pair = race.finalists(cells, ranked[0].index)
-    final_s = (FEWEST_ROUNDS + 1) * sum(_seconds(cells[index]) for index in pair)
+    final_s = (FEWEST_ROUNDS + 1) * sum(sample_s(cells[index]) for index in pair)
     left_s = max(budget_s / 2, min(RACE_SHARE * budget_s, budget_s - final_s)) - spent_s
     racing = _contenders(cells, ranked, goal.margin, left_s / LAST_ROUNDS)
     tried = len(cells) - len(waiting)
     # The quicker a sample is beside a build, the less time the race needs at the end.
-    race_s = RACE_ROUNDS * sum(_seconds(cells[one.index]) for one in ranked[:FIRST_CELLS])
+    race_s = RACE_ROUNDS * sum(sample_s(cells[one.index]) for one in ranked[:FIRST_CELLS])
     entry_s = left_s - min(race_s, (RACE_SHARE - ENTRY_SHARE) * budget_s)
     if waiting and entry_s > 0:
         affordable = 1 + int(entry_s / max(spent_s, 1e-9) * tried)
@@ -76,7 +70,7 @@ def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Rou
         )
     if len(racing) > 1 and left_s > 0:
         return Round(racing)
-    final = race.in_the_final([cells[index] for index in pair])
+    final = in_checking_rounds([cells[index] for index in pair])
     if len(pair) == 1:  # the baseline has won, so there is no gain to measure
         is_done = cells[pair[0]].rounds >= goal.rounds
     elif not final[0].rounds:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from kernelsweep.analysis.bisecting import next_in_history
 from kernelsweep.analysis.racing import next_in_race
 from kernelsweep.analysis.stopping import HEADROOM, has_enough
 from kernelsweep.model.attempt import Goal, Round
@@ -15,7 +16,10 @@ def next_round(
 ) -> Round:
     """`cells` are in the order of the configuration."""
     if goal.find:
-        return next_in_race(cells, spent_s, goal)
+        first_named = [cell.with_values_of(cell.parts[0]) if cell.parts else cell for cell in cells]
+        return (next_in_race if goal.find == "best" else next_in_history)(
+            first_named, spent_s, goal
+        )
     is_done = rounds and has_enough(cells, rounds, spent_s, goal, headroom)
     return Round([] if is_done else list(range(len(cells))))
 

@@ -21,7 +21,8 @@ def covers(reached: Goal, goal: Goal) -> bool:
     """Whether a group that has reached one goal need not be looked at for the other."""
     is_longer = goal.budget_s > reached.budget_s or goal.rounds > reached.rounds
     is_finer = goal.margin < reached.margin or goal.candidates > reached.candidates
-    return not (goal.is_gated or goal.find or is_longer or is_finer)
+    is_another = goal.is_chained != reached.is_chained
+    return not (goal.is_gated or goal.find or is_another or is_longer or is_finer)
 
 
 def needs_a_fresh_start(cells: Sequence[CellResult], goal: Goal) -> bool:
@@ -42,7 +43,7 @@ def _is_settled(cells: Sequence[CellResult], rounds: int, goal: Goal, headroom: 
     awaited = [
         question
         for group in groups
-        for question in questions(group, goal.candidates * len(groups))
+        for question in questions(group, goal.candidates * len(groups), goal.is_chained)
         if question.metric.watched
         and (goal.is_gated or question.metric is question.baseline.metrics[0])
     ]

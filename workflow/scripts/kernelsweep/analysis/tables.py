@@ -6,7 +6,18 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from kernelsweep.analysis import breakdown, history, phases, race, ranking, regions, scaling
+from kernelsweep.analysis import (
+    breakdown,
+    changes,
+    history,
+    phases,
+    race,
+    ranking,
+    regions,
+    scaling,
+    searches,
+    why,
+)
 from kernelsweep.analysis.doubts import doubts
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.samples import COLUMNS as SAMPLE_COLUMNS
@@ -16,6 +27,7 @@ from kernelsweep.analysis.verdicts import Comparison, compare_group
 from kernelsweep.model.build import BuildFacts
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.results import (
+    PREVIOUS,
     BenchmarkInfo,
     BenchmarkResult,
     CellResult,
@@ -49,9 +61,12 @@ COLUMNS = {
     "history": history.COLUMNS,
     "ranking": ranking.COLUMNS,
     "best": race.COLUMNS,
+    "changes": changes.COLUMNS,
+    "levels": changes.LEVEL_COLUMNS,
+    "differences": why.COLUMNS,
     "pivot": ("metric", "unit"),  # and then one for each value of an axis
 }  # fmt: skip
-NOT_REACHED = "the budget did not reach it"
+NOT_REACHED = "the search did not come to it"
 CONFIGURATION = "configuration"  # the column that names a cell where several axes are compared
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
 _TAKEN = {
@@ -174,13 +189,13 @@ class _Aggregator:
             for cell in group.cells
         ]
         measured, candidates = [c for c in cells if not c.skipped], self._candidates * group.names
-        ranked = race.standings(measured) if about.find else []
+        rows: list[tuple[str, CellResult, Row]] = []
         if about.find:
-            comparisons = (
-                race.gain(measured, ranked[0].index, about.margin, candidates) if ranked else []
-            )
+            comparisons, rows = searches.ANSWERS[about.find](cells, about, candidates)
         elif about.paired:
-            comparisons = compare_group(measured, about.margin, candidates)
+            comparisons = compare_group(
+                measured, about.margin, candidates, about.against == PREVIOUS
+            )
         else:
             comparisons = list(unpaired(measured, about.compare or "", about.against))
             self._compared += comparisons
@@ -207,8 +222,8 @@ class _Aggregator:
             )
         for comparison in comparisons:
             self._add_comparison(str(_compare_column(about)), comparison, doubt)
-        for rank, one in enumerate(ranked, 1):
-            self._extend("best", measured[one.index], [race.row_of(measured[one.index], one, rank)])
+        for table, cell, row in rows:
+            self._extend(table, cell, [row])
         return measured
 
     def _add_comparison(self, compare: str, found: Comparison, doubt: str | None) -> None:
@@ -218,6 +233,9 @@ class _Aggregator:
                 *(self._phases[id(c)] for c in (found.baseline, found.candidate))
             )
             self._extend("amdahl", found.candidate, [law | pair] if law else [])
+            if found.verdict in ("faster", "slower"):
+                differences = why.differences(found.baseline, found.candidate)
+                self._extend("differences", found.candidate, (row | pair for row in differences))
         # Cells with one and the same build, which differ at run time only, are not remarkable.
         first, second = (cell.build or BuildFacts() for cell in (found.baseline, found.candidate))
         same_code = (

@@ -1,5 +1,6 @@
 """Is a difference real? Paired log ratios, judged with intervals that hold at any round."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -150,12 +151,7 @@ def compare(question: Question, margin: float) -> Comparison:
     return _undecided(found, least, most, margin, alpha)
 
 
-def questions(cells: Sequence[CellResult], candidates: float) -> Iterator[Question]:
-    """Each cell that has values, against the first cell that has any.
-
-    `candidates` is how many share the error rate evenly (Bonferroni).
-    """
-    baseline, *others = [cell for cell in cells if cell.rounds] or [CellResult({})]
+def _between(baseline: CellResult, candidate: CellResult, candidates: float) -> Iterator[Question]:
     judged = [metric for metric in baseline.metrics if metric.better]
     # A rate and the time that it comes from are one test.
     watched = {metric.rate_of or metric.name for metric in judged if metric.watched}
@@ -163,20 +159,32 @@ def questions(cells: Sequence[CellResult], candidates: float) -> Iterator[Questi
     share = WATCHED_SHARE if watched and rest else bool(watched)
     shares = {name: share / len(watched) for name in watched}
     shares |= {name: (1 - share) / len(rest) for name in rest}
-    for candidate in others:
-        if candidate.is_control and baseline is not cells[0]:
-            continue  # its own baseline has failed
-        for metric in judged:
-            # A phase that one side does not have, as a CPU has no transfer, has no ratio.
-            if metric.watched or (
-                metric in candidate.metrics
-                and all(any(cell.values[metric.name]) for cell in (baseline, candidate))
-            ):
-                alpha = ERROR_RATE / candidates * shares[metric.rate_of or metric.name]
-                yield Question(baseline, candidate, metric, alpha)
+    for metric in judged:
+        # A phase that one side does not have, as a CPU has no transfer, has no ratio.
+        if metric.watched or (
+            metric in candidate.metrics
+            and all(any(cell.values[metric.name]) for cell in (baseline, candidate))
+        ):
+            alpha = ERROR_RATE / candidates * shares[metric.rate_of or metric.name]
+            yield Question(baseline, candidate, metric, alpha)
+
+
+def questions(
+    cells: Sequence[CellResult], candidates: float, is_chained: bool = False
+) -> Iterator[Question]:
+    """Each cell that has values, against the first cell that has any, or against the one before it.
+
+    `candidates` is how many share the error rate evenly (Bonferroni).
+    """
+    having = [cell for cell in cells if cell.rounds]
+    for before, candidate in itertools.pairwise(having):
+        if not candidate.is_control:
+            yield from _between(before if is_chained else having[0], candidate, candidates)
+        elif having[0] is cells[0]:  # or its own baseline has failed
+            yield from _between(cells[0], candidate, candidates)
 
 
 def compare_group(
-    cells: Sequence[CellResult], margin: float, candidates: float
+    cells: Sequence[CellResult], margin: float, candidates: float, is_chained: bool = False
 ) -> list[Comparison]:
-    return [compare(question, margin) for question in questions(cells, candidates)]
+    return [compare(question, margin) for question in questions(cells, candidates, is_chained)]

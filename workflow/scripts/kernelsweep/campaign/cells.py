@@ -1,21 +1,25 @@
 """Expand each benchmark's matrix into cells, and gather the cells into groups."""
 
+import contextlib
 import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from kernelsweep.campaign import ranges
 from kernelsweep.campaign.config import ConfigError, Configuration, errors_under
 from kernelsweep.campaign.platforms import Platform
 from kernelsweep.model.attempt import Goal
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.protocols import Suite
 from kernelsweep.model.recipe import AxisValue, Cell
-from kernelsweep.model.results import BenchmarkInfo
+from kernelsweep.model.results import PREVIOUS, BenchmarkInfo
 from kernelsweep.readers.reading import PROCESS_METRICS
 from kernelsweep.suites.base import BaseSuite, installed_suites
+from kernelsweep.suites.command.suite import CommandSettings
 from kernelsweep.suites.settings import BenchmarkSettings, SettingError
 from kernelsweep.wording import nearest
 
@@ -33,6 +37,11 @@ class Benchmark:
     groups: list[list[Cell]]  # a group's first cell is its baseline
     remeasure: bool
     is_profiled: Callable[[Cell], bool]
+    subjects: dict[str, str]  # of the commits of a range
+
+    @property
+    def is_chained(self) -> bool:
+        return (self.settings.against or "").lower() == PREVIOUS
 
     @property
     def compare(self) -> str | None:
@@ -53,6 +62,8 @@ class Benchmark:
             list(settings.fail_on),
             settings.scaling,
             candidates=self.candidates(has_platforms),
+            against=PREVIOUS if self.is_chained else None,
+            subjects=self.subjects,
             compared=self.compared if len(self.compared) > 1 else [],
             find=settings.find,
         )
@@ -60,7 +71,10 @@ class Benchmark:
     def candidates(self, has_platforms: bool) -> int:
         """The cells that are compared with a baseline, counting those that a machine may skip."""
         each = sum(len(group) - 1 + self.settings.control for group in self.groups)
-        each = len(self.groups) if self.settings.find else each  # only the winner gets a verdict
+        if self.settings.find:
+            # A search counts once. A later stretch of it must not reopen those before.
+            start = self.groups[0][0][self.compared[0]]
+            each = sum(group[0][self.compared[0]] == start for group in self.groups)
         return each * max(1, len(self.settings.platforms) * has_platforms)
 
     def goal(self, candidates: int) -> Goal:
@@ -73,6 +87,7 @@ class Benchmark:
             candidates=max(1, candidates),
             is_gated=bool(settings.fail_on),
             find=settings.find,
+            is_chained=self.is_chained,
         )
 
     def labelled(self, group: list[Cell], about: BenchmarkInfo, platform: str) -> list[Cell]:
@@ -233,11 +248,52 @@ def _compared(settings: BenchmarkSettings, matrix: dict[str, list[AxisValue]]) -
     return axes
 
 
+def _with_ranges_listed(
+    name: str, settings: BenchmarkSettings, results: Path
+) -> tuple[BenchmarkSettings, dict[str, str]]:
+    """Also gives the commits' subjects."""
+    if not isinstance(settings, CommandSettings):
+        return settings, {}
+    folder, subjects, revisions = Path(settings.folder).expanduser(), dict[str, str](), list[str]()
+    for text in settings.matrix.get("rev", []):
+        listed = ranges.commits_in(text, folder, results, name) if ".." in text else {}
+        subjects |= listed
+        revisions += listed or [text]
+    matrix = settings.matrix | {"rev": revisions}
+    return settings.model_copy(update={"matrix": matrix}) if subjects else settings, subjects
+
+
+def _baselines_first(
+    settings: BenchmarkSettings,
+    suite: Suite,
+    matrix: dict[str, list[AxisValue]],
+    compared: list[str],
+    groups: list[list[Cell]],
+) -> list[list[Cell]]:
+    if not (typed := settings.against):
+        return groups
+    if not compared:
+        raise SettingError("against", "nothing is compared. Name an axis under `compare`.")
+    if settings.find == "changes" or (settings.find and typed.lower() == PREVIOUS):
+        raise SettingError("against", f"it does not go with `find: {settings.find}`.")
+    if typed.lower() == PREVIOUS:
+        return groups
+    for axis in compared:
+        with contextlib.suppress(ValueError):
+            if (value := suite.axes[axis].parse(typed)) in matrix[axis]:
+                return [sorted(group, key=lambda cell: cell[axis] != value) for group in groups]
+    valid = [PREVIOUS, *(str(value) for axis in compared for value in matrix[axis])]
+    raise SettingError("against", f"{typed!r} is not valid. {nearest(typed, valid)}")
+
+
 def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benchmark:
-    settings = configuration.benchmarks[name]
+    results = configuration.workspace.results
+    settings, subjects = _with_ranges_listed(name, configuration.benchmarks[name], results)
     suite = installed_suites()[settings.suite].load()(settings, configuration.workspace)
     matrix = _matrix(settings, suite)
     compared = _compared(settings, matrix)
+    if settings.find == "changes" and len(compared) > 1:
+        raise SettingError("compare", "`find: changes` searches one axis. Name it here.")
     bundles = _bundles(matrix, settings.tie)
     varied = {axis for bundle in bundles if set(compared) & set(bundle) for axis in bundle}
     groups: dict[tuple[AxisValue, ...], list[Cell]] = {}
@@ -251,17 +307,22 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
             f"Give {compared[0]} a second value." if compared else "Name an axis under `compare`."
         )
         raise SettingError("fail_on", f"there is no verdict to fail on. {advice}")
+    ordered = _baselines_first(settings, suite, matrix, compared, list(groups.values()))
+    if settings.find == "changes":
+        stored = ranges.stored_stretches(results, name) * (not remeasure)
+        ordered = [part for g in ordered for part in ranges.in_stretches(g, compared[0], stored)]
     if isinstance(suite, BaseSuite):
-        suite.groups = list(groups.values())
+        suite.groups = ordered
     return Benchmark(
         name,
         settings,
         suite,
         _reading(settings, suite),
         compared,
-        list(groups.values()),
+        ordered,
         remeasure,
         _selector("profile", settings.profile, suite, matrix),
+        subjects,
     )
 
 

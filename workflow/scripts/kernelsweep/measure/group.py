@@ -18,9 +18,10 @@ from kernelsweep.inputs.observing import Files
 from kernelsweep.inputs.watching import starts
 from kernelsweep.layout import OUTDATED
 from kernelsweep.measure import process
+from kernelsweep.measure.machine_code import with_machine_code
 from kernelsweep.measure.observer import Observer
 from kernelsweep.measure.preparer import Preparer, unprepared
-from kernelsweep.measure.referee import StoringReferee
+from kernelsweep.measure.referee import Progress, StoringReferee
 from kernelsweep.measure.rounds import measure_rounds
 from kernelsweep.model.attempt import Header, StoredCell
 from kernelsweep.model.machine import Machine
@@ -87,12 +88,12 @@ def _header(request: MeasureRequest, machine: Machine, cells: list[StoredCell]) 
 
 
 class _Job:
-    def __init__(self, request: MeasureRequest, results: Path) -> None:
+    def __init__(self, request: MeasureRequest, results: Path, progress: Progress) -> None:
         self._request, self._results, self._machine = request, results, probe()
         seen = machine_key(self._machine, request.uses_gpu, bool(request.variables))
         self._planned_for = request.machine_key if seen != request.machine_key else None
         self._folder = folder_of(results, request.benchmark, request.key, seen)
-        self.saw_a_kill = False
+        self._progress, self.saw_a_kill = progress, False
 
     def _publish(self, writer: AttemptWriter, header: Header, own: Observed) -> Path:
         if self._request.variables:
@@ -118,12 +119,13 @@ class _Job:
             AttemptWriter(scratch),
             Preparer(request, self._results, hardware, scratch),
         )
-        referee = StoringReferee(header, reader, request, writer, preparer, observer)
+        referee = StoringReferee(
+            header, reader, request, writer, preparer, observer, self._progress
+        )
 
         def so_far() -> Header:
-            return replace(
-                header, cells=referee.cells, observed=preparer.observed + header.observed
-            )
+            observed = preparer.observed + header.observed
+            return replace(header, cells=referee.cells, observed=observed)
 
         bus_id = hardware.gpu.bus_id if hardware.gpu and request.uses_gpu else None
         try:
@@ -132,7 +134,8 @@ class _Job:
             if referee.whole_s >= WORTH_KEEPING_S and not observer.changed():
                 self._publish(writer, so_far(), observer.observed())
             raise
-        self.saw_a_kill, header = referee.saw_a_kill and not request.goal.find, so_far()
+        self.saw_a_kill = referee.saw_a_kill and not request.goal.find
+        header = replace(so_far(), cells=with_machine_code(referee.cells, referee.judged_trees()))
         observed = observer.observed()  # before the last look, so that no edit slips in between
         if path := observer.changed():
             if not is_last_start:
@@ -142,9 +145,11 @@ class _Job:
         return self._publish(writer, replace(header, goal=request.goal), observed)
 
 
-def measure_group(request: MeasureRequest, results: Path, scratch: Path) -> tuple[Path, bool]:
+def measure_group(
+    request: MeasureRequest, results: Path, scratch: Path, progress: Progress = lambda *_: None
+) -> tuple[Path, bool]:
     """Returns the attempt, and whether a sample was killed from outside."""
-    job, attempt = _Job(request, results), None
+    job, attempt = _Job(request, results, progress), None
     for watch, is_last in starts():
         observer = Observer(results, request.goal.budget_s, watch)
         forget_setups()

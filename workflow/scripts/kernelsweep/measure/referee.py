@@ -2,11 +2,14 @@
 
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
 
 from kernelsweep.analysis.search import Rounds
 from kernelsweep.backends.cpus import cpus_by_preference
-from kernelsweep.measure.observer import Observer
+from kernelsweep.measure.counters import has_counters
+from kernelsweep.measure.observer import ALWAYS_SPARE_S, Observer
 from kernelsweep.measure.preparer import Preparer
 from kernelsweep.measure.runner import Runner
 from kernelsweep.model.attempt import Header, Sample
@@ -14,6 +17,8 @@ from kernelsweep.model.requests import MeasureRequest
 from kernelsweep.model.results import CellResult
 from kernelsweep.readers.attempt import AttemptReader
 from kernelsweep.store.attempts import AttemptWriter
+
+Progress = Callable[[int, float], object]  # is told the rounds and the seconds so far
 
 
 class StoringReferee:
@@ -27,6 +32,7 @@ class StoringReferee:
         writer: AttemptWriter,
         preparer: Preparer,
         observer: Observer,
+        progress: Progress,
     ) -> None:
         self._writer, self._reader, self._rounds = writer, reader, Rounds(request.goal)
         self._preparer, self._observer, self._header = preparer, observer, header
@@ -41,6 +47,7 @@ class StoringReferee:
         )
         self._ended = {index for index, cell in enumerate(reader.cells()) if cell.skipped}
         self._samples, self._earlier_s, self._unpaid_s = 0, reader.spent_s, 0.0
+        self._progress, self._is_kept = progress, request.is_kept
         self.saw_a_kill, self.whole_s = False, 0.0
 
     def add(self, sample: Sample) -> None:
@@ -59,6 +66,16 @@ class StoringReferee:
 
     def _results(self) -> list[CellResult]:
         return list(map(self._reader.cells().__getitem__, self._order))
+
+    def judged_trees(self) -> dict[int, Path]:
+        """The user's builds behind the cells that get verdicts."""
+        results = self._reader.cells()
+        return {
+            index: runner.program.origin
+            for index, runner in self._runners.items()
+            if runner.program.origin and "kernel" in self.cells[index].build_facts
+            if results[index].confirming or not self.counts_preparation
+        }
 
     def _prepare(self, cells: list[int]) -> None:
         start, prepared = (
@@ -79,13 +96,18 @@ class StoringReferee:
         new, self._new = {index: self._runners[index] for index in self._new}, []
         taken_s = {i: self._taken_s[i] for i in new if i not in self._ended}
         self._observer.trace(new, taken_s, self._header.seed)
+        for index in taken_s if len(self.cells) > 1 and has_counters() else ():
+            if new[index].program.origin and taken_s[index] <= ALWAYS_SPARE_S:  # it has a build
+                counters = new[index].count(self._header.seed)
+                self.cells[index] = replace(self.cells[index], counters=counters)
         return bool(self._observer.changed())
 
     def next_round(self) -> tuple[Mapping[int, Runner], bool]:
         reader = self._reader
         self._writer.end_round()
         self.whole_s = reader.spent_s - self._earlier_s
-        if self._new and self._an_input_has_changed():
+        self._progress(reader.rounds, reader.spent_s)
+        if self._new and self._is_kept and self._an_input_has_changed():
             return {}, False
         while True:
             spent_s = reader.spent_s + self._unpaid_s

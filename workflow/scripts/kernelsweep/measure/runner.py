@@ -10,6 +10,7 @@ from kernelsweep.inputs.tracing import in_sequence, merged, tracing
 from kernelsweep.inputs.variables import redacted, secrets_in
 from kernelsweep.measure import isolation, process
 from kernelsweep.measure.conditions import ClockMeter, GpuClock
+from kernelsweep.measure.counters import counted
 from kernelsweep.measure.private_copy import PrivateCopy
 from kernelsweep.model.observed import Accesses
 from kernelsweep.model.sample import KEPT_BYTES, Finished, Program
@@ -84,6 +85,16 @@ class Runner:
         if self._copy:
             self._copy.mend_origin()
         return Taken(finished if finished.exit else failed or finished, started, files, gpu)
+
+    def count(self, seed: int) -> dict[str, int]:
+        """A spare run under the processor's counters."""
+        environment = self._environment(self.program, 0, seed)
+        if self._copy:
+            self._copy.restore()
+        self._untimed("prepare", environment)
+        found = counted(lambda: self._run(self.program.command, environment))
+        self._untimed("cleanup", environment)
+        return found
 
     def trace(self, round_number: int, seed: int, timeout_s: float) -> Accesses:
         """A spare run, which is never a sample."""

@@ -34,6 +34,7 @@ class StoredCell(PlannedCell):
     failure: str | None  # why no sample could be taken
     skipped: str | None
     build_facts: dict[str, BuildFacts]  # by role
+    counters: dict[str, int] = field(default_factory=dict)  # of an untimed run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,7 @@ class Goal:
     candidates: int  # of the whole campaign, which share its error rate
     is_gated: bool
     find: str | None = None
+    is_chained: bool = False  # each cell is judged against the one before it
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,18 @@ class Artefact:
 
 
 @dataclass(frozen=True)
+class Function:
+    """Of a user's program, from its machine code."""
+
+    code: str  # a digest that leaves out addresses
+    size_bytes: int
+    instructions: int
+    vector: int
+    fma: int
+    on_stack: int  # instructions that use the stack, as spills do
+
+
+@dataclass(frozen=True)
 class BuildFacts:
     key: str | None = None
     skipped: str | None = None  # why the builder declined
@@ -59,5 +71,6 @@ class BuildFacts:
     shared_bytes: int | None = None
     flops_per_event: int | None = None
     bytes_per_event: int | None = None
+    functions: dict[str, Function] = field(default_factory=dict)  # that differ within its group
     shape: str | None = None  # of a GPU's launches
     shapes_tried: str | None = None  # each with its time over the chosen one's

@@ -69,6 +69,7 @@ class MeasureRequest(Request):
     timeout_s: float
     reading: Reading
     folders: dict[str, str] = field(default_factory=dict)  # of the builds, by key
+    is_kept: bool = True  # if not, nothing is run to see what its programs read
     project_commit: str | None = None
     answer: str | None = None  # a stored attempt that is still good, so that nothing is measured
     first_serial: int = (

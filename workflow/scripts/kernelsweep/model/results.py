@@ -43,6 +43,7 @@ class CellResult:
     build: BuildFacts | None = None  # of the timed kernel
     timeline: list[RegionInstance] = field(default_factory=list)
     profile: list[ProfiledMetric] = field(default_factory=list)
+    counters: dict[str, int] = field(default_factory=dict)
     script: str | None = None  # of a user's program
     doubt: str | None = None
     round_numbers: list[int] = field(default_factory=list)  # under `find`, a cell misses some
@@ -142,6 +143,7 @@ class BenchmarkInfo:
     against: str | None = None  # the baseline's value, or PREVIOUS; by default each group's first
     compared: list[str] = field(default_factory=list)  # if several axes are; `compare` is the first
     find: str | None = None
+    subjects: dict[str, str] = field(default_factory=dict)  # of the commits of a range
     notes: list[str] = field(default_factory=list)  # on how its logs were read
 
 

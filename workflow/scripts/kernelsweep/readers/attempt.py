@@ -32,6 +32,7 @@ def _before_any_sample(cell: StoredCell) -> CellResult:
         cell.skipped,
         is_control=cell.control_of is not None,
         build=cell.build_facts.get("kernel"),
+        counters=cell.counters,
         script=script if isinstance(script, str) else None,
     )
 

@@ -8,6 +8,7 @@ import pandas as pd
 from kernelsweep.analysis.tables import NOT_REACHED
 from kernelsweep.model.failure import Cause
 from kernelsweep.report import losses
+from kernelsweep.report.changes import change_sentences
 from kernelsweep.report.races import race_sentences
 from kernelsweep.report.roofline import roofline_sentences
 from kernelsweep.report.two_sets import two_sets
@@ -65,7 +66,7 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
     if view.metrics:
         verdicts = []
         if view.about.find:
-            verdicts = race_sentences(view)
+            verdicts = (race_sentences if view.about.find == "best" else change_sentences)(view)
         elif not view.compares_unequal_work:
             verdicts = two_sets(view) or verdict_sentences(view) + other_changes(view)
         found += [Finding(text, "results") for text in verdicts + _across_platforms(view)]

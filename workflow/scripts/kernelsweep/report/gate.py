@@ -35,7 +35,12 @@ def _failures(view: View) -> Iterator[tuple[str, str]]:
     for row in rows[rows["verdict"].isin(("slower", "inconclusive"))].to_dict("records"):
         if why := _why_it_fails(row, view):
             yield view.label(row, view.group_axes), f"{verdict_sentence(row, view)} {why}"
-    if view.about.find and view.metrics and view.tables["best"].empty:
+    if (
+        view.about.find
+        and view.metrics
+        and view.tables["best"].empty
+        and view.tables["levels"].empty
+    ):
         yield "", f"nothing can be ranked by {view.headline.name}; {ASK}"
     if not view.about.fail_on:
         return

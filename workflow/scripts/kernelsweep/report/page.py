@@ -5,6 +5,7 @@ import functools
 import shlex
 import shutil
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -16,6 +17,7 @@ from kernelsweep.files import atomic
 from kernelsweep.layout import FIGURES, REPORT, slug
 from kernelsweep.report import losses, tables
 from kernelsweep.report.figures import (
+    changes,
     history,
     metrics,
     phases,
@@ -43,11 +45,14 @@ _FIGURES = {
     "history": history.trend,
 }
 # A search has too many cells for a row each, and its rounds are not paired by position.
-_OF_A_SEARCH = {"": races.leaders, "metrics": races.landscape, "verdicts": None}
+_OF_A_SEARCH: dict[str, dict[str, Any]] = {
+    "best": {"": races.leaders, "metrics": races.landscape, "verdicts": None},
+    "changes": {"": changes.steps, "metrics": None, "verdicts": None},
+}
 _TABLES = (
     tables.results, tables.comparisons, tables.phases, tables.amdahl, tables.regions, tables.scaling,
     tables.profiles, tables.builds, tables.history, tables.provenance, tables.ranking, tables.pivot,
-    tables.best,
+    tables.best, tables.changes, tables.differences,
 )  # fmt: skip
 
 
@@ -63,7 +68,7 @@ def _section(
     if not view.metrics:
         return section
     colours = palette.assign(view.measured[view.compare]) if view.compare else {}
-    for kind, draw in (_FIGURES | _OF_A_SEARCH if view.about.find else _FIGURES).items():
+    for kind, draw in (_FIGURES | _OF_A_SEARCH.get(view.about.find or "", {})).items():
         name = ".".join(filter(None, (slug(view.name), kind)))
         if draw and (svg := style.save(folder, name, functools.partial(draw, view, colours))):
             section["figures"][kind] = base64.b64encode(svg).decode()

@@ -123,6 +123,21 @@ def best(view: View) -> Table:
     return table("best", rows, view.varying, units, ("tied",))
 
 
+def changes(view: View) -> Table:
+    texts, units = (
+        [*view.group_axes, "commit", "subject", "previous", "kind"],
+        ("ratio", "low", "high"),
+    )
+    return table(
+        "changes", view.tables["changes"], texts, dict.fromkeys(units, "ratio"), ("verdict",)
+    )
+
+
+def differences(view: View) -> Table:
+    texts = [*view.group_axes, "baseline", "candidate", "part", "quantity"]
+    return table("differences", view.tables["differences"], texts, {"before": "", "after": ""})
+
+
 def comparisons(view: View) -> Table:
     units = dict.fromkeys(("ratio", "low", "high"), "ratio") | {"rounds": ""}
     return table(

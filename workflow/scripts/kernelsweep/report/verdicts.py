@@ -10,8 +10,10 @@ import pandas as pd
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.analysis.verdicts import Obstacle
+from kernelsweep.model.results import PREVIOUS
 from kernelsweep.report.numbers import format_quantity, format_ratio
 from kernelsweep.report.view import View
+from kernelsweep.report.why import why
 from kernelsweep.units import parse_unit
 from kernelsweep.wording import count, prefixed
 
@@ -46,7 +48,7 @@ def _is_speed(row: Any) -> bool:
     return (unit.name == "s" or unit.is_rate) and unit.better == row["better"]
 
 
-def _difference(row: Any, view: View) -> str:
+def difference(row: Any, view: View) -> str:
     metric, speedup = view.metric[row["metric"]], view.speedup(row)
     if 0.8 < row["ratio"] < 1.25 or math.isnan(speedup[0]) or not _is_speed(row):
         return _change(row)
@@ -95,17 +97,17 @@ def _unpaired(row: Any, view: View) -> str:
 def verdict_sentence(row: Any, view: View) -> str:
     if not row["paired"]:
         return _unpaired(row, view)
-    (candidate, baseline), difference = _names(row), _difference(row, view)
+    (candidate, baseline), gap = _names(row), difference(row, view)
     if row["control"]:
-        return f"noise floor: {baseline} against itself gives {difference}"
+        return f"noise floor: {baseline} against itself gives {gap}"
     if row["verdict"] == "equivalent":
-        return f"{candidate} is within {view.about.margin * 100:g}% of {baseline} ({difference})"
+        return f"{candidate} is within {view.about.margin * 100:g}% of {baseline} ({gap})"
     if row["verdict"] in _DECIDED:
-        return f"{candidate} is {row['verdict']} than {baseline} ({difference})"
+        return f"{candidate} is {row['verdict']} than {baseline} ({gap})"
     if row["obstacle"] == Obstacle.DIRECTION:
-        return f"{candidate} differs from {baseline} ({difference}); {ASK}"
+        return f"{candidate} differs from {baseline} ({gap}); {ASK}"
     after = count(row["rounds"], "round")
-    return f"{candidate} against {baseline} is inconclusive after {after} ({difference}); {_remedy(row)}"
+    return f"{candidate} against {baseline} is inconclusive after {after} ({gap}); {_remedy(row)}"
 
 
 def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
@@ -127,7 +129,7 @@ def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
     return (
         verdict_sentence(row, view)
         + "".join(against[:2])
-        + "; the two compile to the same bytes" * bool(row["same_code"])
+        + "; the machine code is identical" * bool(row["same_code"])
     )
 
 
@@ -141,12 +143,20 @@ def _of_group(view: View, cells: pd.DataFrame) -> list[str]:
         (r for r in rows if not (r["control"] or r["same_code"])), key=lambda r: -view.speedup(r)[0]
     )
     rest = plain[1:] if len(plain) > MAX_CANDIDATES else []
+    if is_chained := rest and view.about.against == PREVIOUS:  # there, the news is in the steps
+        news = sorted(plain, key=lambda r: (r["verdict"] != "slower", r["verdict"] != "faster"))
+        rest = news[max(1, min(MAX_GROUPS, sum(r["verdict"] in _DECIDED for r in plain))) :]
     sentences = [
         _with_exceptions(row, every, view)
         for row in rows
         if all(row is not other for other in rest)
     ]
-    if rest:
+    if rest and is_chained:
+        others = Counter(r["verdict"] for r in rest)
+        sentences.append(
+            "of the other steps, " + ", ".join(f"{n:,} {v}" for v, n in others.items())
+        )
+    elif rest:
         speeds = [
             f"{r['candidate']} {format_ratio(view.speedup(r)[0])}"
             + f" ({r['verdict']})" * (r["paired"] and r["verdict"] != "faster")
@@ -155,6 +165,9 @@ def _of_group(view: View, cells: pd.DataFrame) -> list[str]:
         sentences[0] += (
             f"; the others' speed-ups are {', '.join(speeds[:8])}{', …' * (len(speeds) > 8)}"
         )
+    decided = [r for r in plain if r["verdict"] in _DECIDED and all(r is not o for o in rest)]
+    for row in decided[-1:] if view.about.suite == "command" else ():
+        sentences += [f"in {row['candidate']}, {text}" for text in filter(None, [why(row, view)])]
     where = view.label(cells.iloc[0], view.group_axes if sentences else view.varying)
     if not sentences:
         medians = view.summary(view.headline.name)["middle"]

@@ -68,7 +68,10 @@ class BenchmarkSettings(Section):
     exclude: Selections = []
     tie: Annotated[list[list[str]], BeforeValidator(_as_lists)] = []
     compare: Annotated[Values, BeforeValidator(lambda v: v or [])] = []
-    find: Annotated[Literal["best"] | None, BeforeValidator(lambda v: lower_case(v) or None)] = None
+    against: str | None = None
+    find: Annotated[
+        Literal["best", "changes"] | None, BeforeValidator(lambda v: lower_case(v) or None)
+    ] = None
     control: bool = False
     headline: str | None = None
     margin: Margin = 0.01

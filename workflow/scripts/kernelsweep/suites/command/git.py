@@ -46,6 +46,17 @@ def commit_of(folder: Path, revision: str) -> str:
     )
 
 
+def first_parents(folder: Path, first: str, last: str, most: int) -> dict[str, str]:
+    """`first` and the commits after it, oldest first: each shortened, with its subject."""
+    start, end = commit_of(folder, first or "HEAD"), commit_of(folder, last or "HEAD")
+    if git(folder, "rev-list", "--max-count=1", f"{end}..{start}"):
+        raise GitError(f"{first} does not come before {last or 'HEAD'}")
+    log = ("log", "-z", "--first-parent", "--no-show-signature", "--format=%H %s")
+    lines = _names(git(folder, *log, f"--max-count={most}", f"{start}..{end}"))
+    lines += _names(git(folder, *log, "--max-count=1", start))
+    return {line[:12]: line.partition(" ")[2] for line in reversed(lines)}
+
+
 def _entries(folder: Path, commit: str) -> Iterator[tuple[str, str, str]]:
     """The name, the kind and the object of each file or submodule under the folder."""
     for entry in _names(git(folder, "ls-tree", "-r", "-z", commit)):
