@@ -2,9 +2,11 @@
 
 import os
 import time
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -223,6 +225,7 @@ def test_a_variant_gets_the_arguments_and_the_axes_that_it_names(
 def test_axes_arrive_as_python_would_read_them():
     found = [typed_value(text) for text in ("8", "1e6", "1.0", "1e-3", "True", "f4", "nan", "-2")]
     assert list(map(repr, found)) == ["8", "1000000", "1.0", "0.001", "True", "'f4'", "'nan'", "-2"]
+    assert (typed_value("007"), typed_value("1e30")) == ("007", 10**30)
 
 
 def compared(found, expected, tolerance=None):
@@ -251,12 +254,71 @@ def test_another_order_of_a_sum_passes_and_a_missing_term_does_not(seed, dtype):
         (SimpleNamespace(x=1.0), SimpleNamespace(x=1.1), r"\.x is 1.0"),
         (np.float32(1 / 3), 1 / 3, "`tolerance` is 1e-09"),
         (np.array([1e9, 1, 2]), np.array([1e9, 1, 2.001]), r"\[2\] is 2.0"),
+        ((10**12, 99.5), (10**12, 0.5), r"\[1\] is 99.5"),
+        ([2**53 + 1000, 0.5], [2**53, 0.5], r"\[0\] is 9007"),
+        (10**12 + 100.0, 10**12, "is 1000000000100.0"),
+        (pd.DataFrame({"b": [1], "a": [2]}), pd.DataFrame({"a": [1], "b": [2]}), r"\['a'\] is 2"),
+        (pd.DataFrame({"s": ["x", "z"]}), pd.DataFrame({"s": ["x", "y"]}), r"\[1\] is z, not y"),
+        (pd.Series([1, 2], ["q", "p"]), pd.Series([1, 2], ["p", "q"]), r"index\[0\] is q"),
+        (np.ma.masked_less([1, 3], 2), np.ma.masked_greater([1, 3], 2), r"mask\[0\] is True"),
     ],
 )
 def test_the_message_says_where_an_answer_differs(found, expected, message):
     compared(expected, expected)
     with pytest.raises(WrongAnswer, match=message):
         compared(found, expected)
+
+
+@dataclass(slots=True)
+class Total:
+    value: float
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [Total, lambda x: np.array([(1, x)], "i4,f8"), lambda x: pd.DataFrame({"s": ["a"], "x": [x]})],
+)
+def test_floats_within_a_record_get_the_tolerance(holding):
+    compared(holding(0.1 + 0.2), holding(0.3))
+    with pytest.raises(WrongAnswer, match=r"is 0\.31, not 0\.3"):
+        compared(holding(0.31), holding(0.3))
+
+
+def test_an_array_can_stand_for_a_tuple():
+    compared(np.array([1.5, 2]), (1.5, 2))
+    with pytest.raises(WrongAnswer, match="extra"):
+        compared(np.array([1.5, 2, 3]), (1.5, 2))
+
+
+WITH_STATE = """
+    import functools, numpy as np, pandas as pd
+    total = np.zeros(9)
+    def arguments(data):
+        if data == "unseeded": return np.random.default_rng().random(9)
+        return pd.DataFrame({"k": np.random.rand(9)}) if data == "frame" else 1
+    def plain(x):
+        x *= 2
+        return x * np.ones((1, 9))[0, 0]
+    def same(x): return plain(x)
+    def adds_up(x):
+        total[0] += 2 * x
+        return total[0]
+    cached = functools.cache(plain)
+"""
+
+
+def test_functions_that_keep_a_state_and_inputs_that_are_not_seeded(direct):
+    direct.write("mine.py", WITH_STATE)
+    direct.configure(
+        a=python(variant=["plain", "same"], data=["frame", "unseeded"]),
+        b=python(variant=["plain", "adds_up", "cached"], data="one"),
+    )
+    direct.run(expect=1)
+    cells = {(row["variant"], row["data"]): row for row in direct.table("cells")}
+    assert cells["same", "frame"]["status"] == "ok"
+    assert "gives other inputs each time" in cells["same", "unseeded"]["reason"]
+    assert "after many calls" in cells["adds_up", "one"]["reason"]
+    assert "remembers its results" in cells["cached", "one"]["doubt"]
 
 
 @pytest.mark.parametrize("seconds", [1e-7, 1e-3, 10])

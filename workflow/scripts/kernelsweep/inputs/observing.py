@@ -13,7 +13,7 @@ from kernelsweep.files import digest
 from kernelsweep.inputs.hashes import content_hash
 from kernelsweep.inputs.tracing import DOUBTS
 from kernelsweep.inputs.updates import Updates
-from kernelsweep.inputs.variables import inherited, secrets_in
+from kernelsweep.inputs.variables import comparable, secrets_in
 from kernelsweep.layout import BUILDS, CODE, SCRATCH
 from kernelsweep.model.observed import Accesses, Observed
 
@@ -84,7 +84,7 @@ class _Names:
     """Paths as they are stored: relative to the campaign's folder, and with no variable's value in them."""
 
     def __init__(self) -> None:
-        self._here, self._variables = os.getcwd(), inherited()
+        self._here, self._variables = os.getcwd(), comparable()
         self._named = {v: n for n, v in self._variables.items() if len(v) >= _SHORTEST_SECRET}
         longest_first = sorted(self._named, key=len, reverse=True)
         self._values = re.compile("|".join(map(re.escape, longest_first)) or r"\0")

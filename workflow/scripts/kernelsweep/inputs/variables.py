@@ -64,10 +64,19 @@ def inherited() -> dict[str, str]:
     return found | ({"PYTHONPATH": path} if path else {})
 
 
+def comparable() -> dict[str, str]:
+    found = inherited()
+    # A job runs a copy of this package, and so cannot know which entry led its driver to the original.
+    entries = found.pop("PYTHONPATH", "").split(os.pathsep)
+    if others := [e for e in entries if e and not Path(e, "kernelsweep/__init__.py").exists()]:
+        found["PYTHONPATH"] = os.pathsep.join(others)
+    return found
+
+
 def _portable() -> dict[str, str]:
     """So that the campaign's folder can move, with a virtual environment in it."""
     here = re.compile(f"{re.escape(os.getcwd())}(?![^/:])")
-    return {name: here.sub(".", value) for name, value in sorted(inherited().items())}
+    return {name: here.sub(".", value) for name, value in sorted(comparable().items())}
 
 
 @functools.cache

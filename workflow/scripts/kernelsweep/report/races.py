@@ -32,6 +32,8 @@ def _winner(view: View, ranked: pd.DataFrame) -> str:
     value = f"{view.headline.name} {format_quantity(median, view.headline.unit)}"
     if not tied:
         return f"The best of {len(ranked):,} is {name} ({value})"
+    if any(np.isinf(row["high"]) for row in tied):
+        return f"Too few rounds to tell; {name} leads so far ({value}). A larger `budget` goes on from there"
     others = "; ".join(view.label(row, view.compared) for row in tied[:MAX_TIED])
     more = f"; and {len(tied) - MAX_TIED:,} more in best.csv" * (len(tied) > MAX_TIED)
     widest = max(max(1 - row["low"], row["high"] - 1) for row in tied)
@@ -53,7 +55,8 @@ def _gain(view: View, cells: pd.DataFrame, ranked: pd.DataFrame) -> str:
     if best not in view.headline_comparisons.index:
         return "The budget left no rounds to measure its gain over the baseline"
     row = view.headline_comparisons.loc[best]
-    named = {**row, "candidate": "it", "baseline": f"the baseline, {row['baseline']}"}
+    baseline = view.label(cells[cells["rounds"] > 0].iloc[0], view.compared)
+    named = {**row, "candidate": "the leader", "baseline": f"the baseline ({baseline})"}
     return f"In further rounds, {verdict_sentence(named, view)}"
 
 

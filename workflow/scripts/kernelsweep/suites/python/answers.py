@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import pickle
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ Answer = dict[str, Any]
 # By the bytes of a float: room for another order of a long sum, and far below any real mistake.
 TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 _MOST_DEPTH = 12
+_MOST_FIELDS = 100  # of a tuple whose numbers are each judged by their own size
 
 
 def flattened(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -26,9 +28,9 @@ def flattened(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]
         yield name, value
     elif isinstance(value, set | frozenset):
         yield name, frozenset(value)
-    elif (numbers := _as_numbers(value)) is not None:
-        yield name, numbers
-    elif depth < _MOST_DEPTH and (parts := _parts(value)):
+    elif not (parts := _labelled_parts(value)) and (array := _as_array(value)) is not None:
+        yield name, array
+    elif depth < _MOST_DEPTH and (parts := parts or _parts(value)):
         for key, part in parts:
             yield from flattened(f"{name}{key}", part, depth + 1)
     else:  # a pointer or a function cannot be pickled, and holds no answer
@@ -36,7 +38,28 @@ def flattened(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]
             yield name, pickle.dumps(value)
 
 
-def _as_numbers(value: Any) -> np.ndarray | None:
+def _labelled_parts(value: Any) -> list[tuple[str, Any]]:
+    """Of what numpy would take for one plain array, and so lose a part of."""
+    if (pandas := sys.modules.get("pandas")) and isinstance(
+        value, pandas.DataFrame | pandas.Series
+    ):
+        is_numbered = value.index.equals(pandas.RangeIndex(len(value)))
+        index = [] if is_numbered else [(".index", value.index.to_numpy())]
+        if value.ndim == 1:
+            return [*index, ("", value.to_numpy())]
+        return index + [(f"[{key!r}]", value[[key]].to_numpy().squeeze()) for key in value]
+    if (masked := sys.modules.get("numpy.ma")) and masked.isMaskedArray(value):
+        return [(".mask", masked.getmaskarray(value)), ("", value.filled(0))]
+    if isinstance(value, np.ndarray | np.void):
+        return [(f"[{field!r}]", value[field]) for field in value.dtype.names or ()]
+    is_short = isinstance(value, list | tuple) and len(value) <= _MOST_FIELDS
+    is_record = is_short and (isinstance(value, tuple) or len(set(map(type, value))) > 1)
+    return _parts(value) if is_record else []
+
+
+def _as_array(value: Any) -> np.ndarray | None:
+    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
+        return value.astype(str) if all(isinstance(x, str) for x in value.flat) else None
     if isinstance(value, list | tuple) and not all(
         isinstance(x, int | float | complex | np.number) for x in value
     ):
@@ -51,16 +74,23 @@ def _parts(value: Any) -> list[tuple[str, Any]]:
     if isinstance(value, Mapping):
         return [(f"[{key!r}]", part) for key, part in value.items()]
     if isinstance(value, list | tuple | np.ndarray):
-        return [
-            (f"[{index}]", part)
-            for index, part in enumerate(
-                np.atleast_1d(value) if isinstance(value, np.ndarray) else value
-            )
-        ]
-    is_record = dataclasses.is_dataclass(value) or (
-        hasattr(value, "__dict__") and not callable(value)
-    )
-    return [(f".{key}", part) for key, part in getattr(value, "__dict__", {}).items()] * is_record
+        items = np.atleast_1d(value) if isinstance(value, np.ndarray) else value
+        return [(f"[{index}]", part) for index, part in enumerate(items)]
+    slots = getattr(type(value), "__slots__", ())
+    names = [*getattr(value, "__dict__", ()), *([slots] if isinstance(slots, str) else slots)]
+    is_record = dataclasses.is_dataclass(value) or not callable(value)
+    return [(f".{name}", getattr(value, name, None)) for name in names if is_record]
+
+
+def _split_like(answer: Answer, other: Answer) -> Answer:
+    """So that an array can stand for a tuple of its rows."""
+    split: Answer = {}
+    for name, value in answer.items():
+        if f"{name}[0]" in other and name not in other and np.ndim(value):
+            split |= {f"{name}[{index}]": np.asarray(row) for index, row in enumerate(value)}
+        else:
+            split[name] = value
+    return split
 
 
 def is_same(a: Any, b: Any) -> bool:
@@ -100,7 +130,7 @@ def _difference(found: Any, expected: Any, tolerance: float | None, usual: float
         found = found.reshape(expected.shape)
     if found.shape != expected.shape:
         return f" has the shape {found.shape}, not {expected.shape}"
-    if tolerance is None and {found.dtype.kind, expected.dtype.kind} & set("fc"):
+    if tolerance is None and expected.dtype.kind in "fc":
         tolerance = usual
     if not (is_off := _is_off(found, expected, tolerance)).any():
         return None
@@ -114,6 +144,7 @@ def _difference(found: Any, expected: Any, tolerance: float | None, usual: float
 def require_equal(found: Answer, expected: Answer, tolerance: float | None, whose: str) -> None:
     """Without a tolerance, whole numbers must be equal, and floats as near as the baseline's dtype allows."""
     usual = TOLERANCES[float_bytes(expected) or 8]
+    found, expected = _split_like(found, expected), _split_like(expected, found)
     for name in dict.fromkeys([*expected, *found]):
         if name not in found or name not in expected:
             if name.startswith("the result"):  # a variant need not take every argument

@@ -23,7 +23,7 @@ from kernelsweep.backends.libraries import library_variables
 from kernelsweep.backends.load_cuda import Device
 from kernelsweep.backends.transfer import as_cupy, is_on_gpu
 from kernelsweep.files import atomic, digest, read_json, write_json
-from kernelsweep.model.failure import UsersError
+from kernelsweep.model.failure import UsersError, WrongAnswer
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.sample import Timings
 from kernelsweep.suites.python import answers, rates, timing
@@ -36,11 +36,17 @@ NOTHING_TO_CHECK = (
     "its answer is unchecked, as the baseline returns nothing and changes no argument"
 )
 NO_REFERENCE = "its answer cannot be checked, as the first cells all fail. Put one that runs first"
+UNSEEDED = "`arguments` gives other inputs each time. Give it a parameter `rng`, and draw from that"
+REMEMBERS = "it remembers its results, so this is the time of looking one up"
 ONLY_NAN = "the baseline's answer holds only NaN"
 
 
 def _contents(call: Call) -> dict[str, Answer]:
     return {name: dict(answers.flattened(name, call[name])) for name in call.own}
+
+
+def _are_same(a: Answer, b: Answer) -> bool:
+    return a.keys() == b.keys() and all(answers.is_same(a[part], b[part]) for part in a)
 
 
 class _Cell:
@@ -57,28 +63,35 @@ class _Cell:
         self.loading_s = cache.compile_s  # of functions that are given their types
         file.require_every_axis_used(cell, variants)
         self.function = file.function(str(cell["variant"]))
+        self.first_s = self.call()
+
+    def call(self) -> float:
+        """With fresh arguments. Keeps the answer, and returns the seconds."""
         self._call = call = self.arguments()
         before = _contents(call)
         start = time.perf_counter()
         self._result = self.function(*call.positional, **call.named)
         if self.device:
             self.device.synchronize()
-        self.first_s = time.perf_counter() - start
+        seconds = time.perf_counter() - start
         if isinstance(self._result, Iterator):
             raise UsersError(
-                f"{cell['variant']} returns an iterator, whose work would not be timed"
+                f"{self._cell['variant']} returns an iterator, whose work would not be timed"
             )
         after = _contents(call)
         self.changed = [
             name
-            for name, old in before.items()
-            if isinstance(call[name], Iterator)
-            or old.keys() != after[name].keys()
-            or not all(answers.is_same(old[part], after[name][part]) for part in old)
+            for name in before
+            if isinstance(call[name], Iterator) or not _are_same(before[name], after[name])
         ]
         self.answer = dict(answers.flattened(RESULT, self._result))
         self.answer |= {part: value for own in after.values() for part, value in own.items()}
         self.outputs = [part for part in self.answer if part.startswith((RESULT, *self.changed))]
+        return seconds
+
+    def has_steady_inputs(self) -> bool:
+        first, second = (_contents(self.arguments()) for _ in range(2))
+        return all(_are_same(first[name], second[name]) for name in first)
 
     def arguments(self) -> Call:
         call = self._file.call(self._cell, self._seed)
@@ -166,12 +179,21 @@ def sample(
             moving = called.transfer_s()
             metrics |= {"total": seconds + moving, "transfer": moving}
         counts = rates.counts_of(file, cell)
+        if is_rechecked := bool(check) and not (own / "rechecked").exists():
+            called.call()
+    if is_rechecked:  # a function that keeps a state can be right in its first call alone
+        _check(called, file, options, " after many calls")
+        write_json(own / "rechecked", True)
+    if hasattr(called.function, "cache_info"):
+        doubt = REMEMBERS
     float_bytes = answers.float_bytes(called.answer) or 8
     metrics |= rates.rates(counts, seconds, builds.get("roof"), cell, float_bytes, folder)
     return Timings(check, [metrics], doubt=doubt)
 
 
-def _check(called: _Cell, file: UsersFile, options: Mapping[str, Any]) -> tuple[str, str | None]:
+def _check(
+    called: _Cell, file: UsersFile, options: Mapping[str, Any], when: str = ""
+) -> tuple[str, str | None]:
     """What the answer was checked against, and any doubt. Raises WrongAnswer."""
     cell, folder = options["cell"], Path(options["folder"])
     inputs = {axis: cell[axis] for axis in file.axes_of("arguments", cell)}
@@ -187,9 +209,13 @@ def _check(called: _Cell, file: UsersFile, options: Mapping[str, Any]) -> tuple[
             differing = (
                 f"{axis}={value}" for axis, value in reference.items() if value != cell[axis]
             )
-            answers.require_equal(
-                called.answer, expected, options["tolerance"], ", ".join(differing)
-            )
+            whose = ", ".join(differing) + when
+            try:
+                answers.require_equal(called.answer, expected, options["tolerance"], whose)
+            except WrongAnswer:
+                if called.has_steady_inputs():
+                    raise
+                raise UsersError(UNSEEDED) from None
             return "the baseline's answer", _doubt([expected[name] for name in outputs])
     else:
         if options["references"]:

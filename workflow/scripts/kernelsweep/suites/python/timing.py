@@ -40,7 +40,7 @@ class Timer:
         """`changed` names the arguments that the function does not leave as they were."""
         self._function, self._make, self._changed, self._clock = function, make, changed, clock
         self._calls = [first := make()]
-        is_in_arrays = all(hasattr(first[name], "flags") for name in changed)
+        is_in_arrays = all(hasattr(first[name], "strides") for name in changed)
         self._clean = {name: first[name].copy() for name in changed} if is_in_arrays else None
         self._loop, self._empty_loop = _loop(first, "f({})"), _loop(first, "pass")
 

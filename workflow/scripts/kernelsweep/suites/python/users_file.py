@@ -8,12 +8,14 @@ import inspect
 import itertools
 import linecache
 import os
+import random
 import re
 import sys
 import traceback
 import types
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +54,10 @@ def typed_value(text: str | int) -> Any:
     if word in ("true", "false"):
         return word == "true"
     if re.fullmatch(r"[+-]?\d[\d_]*", word):
-        return int(word)
+        return text if re.match(r"0\d", word) else int(word)
     if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", word):
-        return int(number) if (number := float(word)).is_integer() and "e" in word else number
+        is_whole = (number := float(word)).is_integer() and "e" in word
+        return int(Decimal(word)) if is_whole else number
     return text
 
 
@@ -134,6 +137,8 @@ class UsersFile:
         make = self.function("arguments")
         takes_rng = any(parameter.name == "rng" for parameter in _parameters(make))
         rng = {"rng": np.random.default_rng(seed)} if takes_rng else {}
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
         made = make(**self.axes_of("arguments", cell), **rng)
         variant = str(cell["variant"])
         axes, parameters = self.axes_of(variant, cell), _parameters(self.function(variant))
