@@ -12,7 +12,6 @@ from kernelsweep.model.attempt import Goal, Round
 from kernelsweep.model.results import CellResult
 
 FIRST_CELLS = 9  # spread evenly, so that a loss which follows a gain is seen
-AS_WIDE = 0.6  # of the widest open gap's bound, for a gap to get the round too
 
 
 def _halving(cells: Sequence[CellResult], first: int, last: int) -> Iterator[int]:
@@ -52,5 +51,7 @@ def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> 
     checks = sum(len(cell.confirming) for cell in cells)
     if (undecided or is_short) and (not still_open or 2 * checks <= sum(c.rounds for c in cells)):
         return Round(_ends(undecided + is_short), confirms=True)
-    widest = max((gap.at_most for gap in still_open), default=0)
-    return Round(_ends(g for g in still_open if g.at_most >= AS_WIDE * widest or not g.is_sure))
+    if young := [gap for gap in still_open if gap.pairs < changes.FEWEST_PAIRS]:
+        return Round(_ends(young))
+    # One gap at a time, so that its two samples follow each other at once.
+    return Round(_ends(sorted(still_open, key=lambda gap: gap.at_most)[-1:]))

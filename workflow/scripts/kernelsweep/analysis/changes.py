@@ -11,6 +11,8 @@ from kernelsweep.analysis.verdicts import Comparison
 from kernelsweep.model.results import CellResult
 
 MISS = 0.0001  # a false lead costs builds
+PAIRED_SIGMAS = 3
+FEWEST_PAIRS = 12  # for an interval of their own
 DRIFT_SHARE = 0.7  # of a change, that no single gap may hold for it to be a drift
 COLUMNS = ("metric", "commit", "previous", "ratio", "low", "high", "verdict", "kind", "subject")
 LEVEL_COLUMNS = ("place", "level", "unseen")
@@ -32,6 +34,7 @@ class Gap:
     low: float
     high: float
     is_sure: bool  # both have enough samples
+    pairs: int
 
     @property
     def at_most(self) -> float:
@@ -54,7 +57,10 @@ class History:
         self.gaps = list(itertools.starmap(self._gap, itertools.pairwise(levels.indices)))
 
     def _gap(self, first: int, last: int) -> Gap:
-        """The interval is that of the cell with fewer samples."""
+        """By the model, from the cell with fewer samples; or by the pairs' median, if that says more.
+
+        On a busy machine it does, as samples that are close in time are often disturbed alike.
+        """
         found, level = self.levels, self.levels.fit.levels
         a, b = self._places[first], self._places[last]
         if self._counts[b] <= self._counts[a]:
@@ -62,7 +68,17 @@ class History:
         else:
             low, high = level[b] - found.high[a], level[b] - found.low[a]
         blur, is_sure = found.blur[a] + found.blur[b], not self._has_too_few[[a, b]].any()
-        return Gap(first, last, level[b] - level[a], low - blur, high + blur, is_sure)
+        shift, pairs = level[b] - level[a], found.paired(a, b)
+        if (count := len(pairs)) >= FEWEST_PAIRS:
+            beyond = int((count - PAIRED_SIGMAS * math.sqrt(count)) / 2)
+            if pairs[-1 - beyond] - pairs[beyond] < high - low:
+                shift, low, high, is_sure = (
+                    pairs[count // 2],
+                    pairs[beyond],
+                    pairs[-1 - beyond],
+                    True,
+                )
+        return Gap(first, last, shift, low - blur, high + blur, is_sure, count)
 
     def suspects(self) -> list[tuple[Gap, Kind]]:
         """The gaps that differ, and between those, each stretch that drifts."""

@@ -23,6 +23,13 @@ class Levels:
     low: Floats
     high: Floats
     blur: Floats  # by which a rounded value may be off
+    values: list[Floats]
+    rounds: list[list[int]]
+
+    def paired(self, a: int, b: int) -> Floats:
+        """The differences between two of them in the rounds that they share, sorted."""
+        _, in_a, in_b = np.intersect1d(self.rounds[a], self.rounds[b], return_indices=True)
+        return np.sort(self.values[b][in_b] - self.values[a][in_a])
 
 
 def sign_of(cell: CellResult) -> int:
@@ -45,14 +52,13 @@ def levels_of(cells: Sequence[CellResult], miss: float) -> Levels | None:
         for index, cell in enumerate(cells)
         if cell.rounds and first.metrics[0] in cell.metrics
     }
-    fit = noise.fit(
-        sign * np.log(np.maximum(np.concatenate([c.values[name] for c in own.values()]), _TINY)),
-        np.repeat(np.arange(len(own)), [cell.rounds for cell in own.values()]),
-        np.concatenate([cell.round_numbers for cell in own.values()]),
-    )
+    values = [sign * np.log(np.maximum(cell.values[name], _TINY)) for cell in own.values()]
+    rounds = [cell.round_numbers for cell in own.values()]
+    owners = np.repeat(np.arange(len(own)), list(map(len, rounds)))
+    fit = noise.fit(np.concatenate(values), owners, np.concatenate(rounds))
     steps = np.array([cell.resolutions.get(name, 0.0) for cell in own.values()])
     blur = np.log1p(steps / 2 / np.exp(sign * fit.levels)) * (first.metrics[0].unit != COUNT)
-    return Levels(list(own), fit, *fit.bounds(miss), blur)
+    return Levels(list(own), fit, *fit.bounds(miss), blur, values, rounds)
 
 
 def in_checking_rounds(pair: Sequence[CellResult]) -> list[CellResult]:
