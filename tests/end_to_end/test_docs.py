@@ -1,10 +1,15 @@
 """What the manual shows must work."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from kernelsweep.analysis.tables import NOT_REACHED
 from kernelsweep.campaign.cells import expand
@@ -77,3 +82,37 @@ def test_a_configuration_is_valid_and_a_small_one_runs(direct, text):
         direct.run()
         cells = [cell for cell in direct.table("cells") if cell["reason"] != NOT_REACHED]
         assert {cell["status"] for cell in cells} == {"ok"}
+
+
+def in_a_shell(line, folder, **variables):
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    environment = os.environ | variables | {"PATH": path}
+    return subprocess.run(
+        line, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+    )
+
+
+def test_the_compare_commands(tmp_path):
+    (block,) = (block for block in blocks("sh") if block.id.startswith("changes"))
+    for line in block.values[0].splitlines():
+        done = in_a_shell(line, tmp_path)
+        assert (done.returncode, " against " in done.stdout or " than " in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("job", blocks("yml"))
+def test_the_gate_for_pull_requests_fails_a_slower_commit(tmp_path, job):
+    needs("git", "make")
+    assert yaml.safe_load(job)
+    (campaign,) = (b.values[0] for b in blocks("yaml") if "[base, HEAD]" in b.values[0])
+    (tmp_path / "speed.yaml").write_text(re.sub(r".*leave this line out\n", "", campaign))
+    commit = "git add . && git -c user.name=t -c user.email=t@example.org commit -m change"
+    for seconds in (0.01, 0.1):
+        (tmp_path / "bench.sh").write_text(f"#!/bin/sh\nsleep {seconds}\n")
+        assert in_a_shell(f"git init && {commit}", tmp_path).returncode == 0
+    in_a_shell("git update-ref refs/remotes/origin/main HEAD~1", tmp_path)
+    line = re.search("git branch .*", job)[0]
+    done = in_a_shell(
+        line, tmp_path, GITHUB_BASE_REF="main", CI_MERGE_REQUEST_DIFF_BASE_SHA="HEAD~1"
+    )
+    assert done.returncode == 1
+    assert "HEAD is slower than base" in (tmp_path / "results/summary.md").read_text()

@@ -1,6 +1,7 @@
 """Which cells the next round of `find: changes` holds."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from kernelsweep.analysis import changes
 from kernelsweep.analysis.changes import Gap
 from kernelsweep.analysis.stopping import HEADROOM
+from kernelsweep.analysis.verdicts import Comparison
 from kernelsweep.model.attempt import Goal, Round
 from kernelsweep.model.results import CellResult
 
@@ -25,6 +27,12 @@ def _halving(cells: Sequence[CellResult], first: int, last: int) -> Iterator[int
 
 def _ends(gaps: Iterable[Gap]) -> list[int]:
     return sorted({index for gap in gaps for index in (gap.first, gap.last)})
+
+
+def _has_faded(gap: Gap, check: Comparison) -> bool:
+    """Such a lead was probably chance, and would take many rounds to clear."""
+    is_small = abs(math.log(max(check.ratio, 1e-9))) < abs(gap.shift) / 2
+    return is_small and check.rounds >= 2 * changes.FEWEST_PAIRS
 
 
 def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Round:
@@ -45,8 +53,12 @@ def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> 
         beside = {index for span in entering.values() for index in span} & set(tried)
         return Round(sorted(entering.keys() | beside))
 
-    undecided = [gap for gap, _, found in checked if not found or found[0].rounds_needed]
     still_open = [gap for gap in history.gaps if gap.is_open(goal.margin)]
+    undecided = [
+        gap
+        for gap, _, found in checked
+        if not found or (found[0].rounds_needed and not (still_open and _has_faded(gap, found[0])))
+    ]
     # Checking and looking further share the samples evenly.
     checks = sum(len(cell.confirming) for cell in cells)
     if (undecided or is_short) and (not still_open or 2 * checks <= sum(c.rounds for c in cells)):
