@@ -21,7 +21,7 @@ from pathlib import Path
 
 from false_alarms import OURS, SOURCE, other_work
 
-COMMITS, BUDGET_S = 100, 30
+COMMITS = 100
 ASV_BENCHMARK = """
 import os, subprocess
 def time_spin():
@@ -60,7 +60,7 @@ def new_history(seed: int, is_planted: bool) -> tuple[str, list[str]]:
 def ours(first: str, planted: list[str]) -> str:
     search = {
         "suite": "command", "sources": "spin.c", "build": "cc -O2 spin.c -o spin", "run": "./spin", "threads": 1,
-        "matrix": {"rev": f"{first}..HEAD"}, "find": "changes", "budget": BUDGET_S,
+        "matrix": {"rev": f"{first}..HEAD"}, "find": "changes",
     }  # fmt: skip
     Path("campaign.yaml").write_text(json.dumps({"benchmarks": {"spin": search}}))
     _, seconds = timed(OURS, "run", "--configfile", "campaign.yaml")

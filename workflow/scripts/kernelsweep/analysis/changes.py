@@ -11,7 +11,7 @@ from kernelsweep.analysis.verdicts import Comparison
 from kernelsweep.model.results import CellResult
 
 MISS = 0.0001  # a false lead costs builds
-PAIRED_SIGMAS = 3
+PAIRED_SIGMAS = 2.5
 FEWEST_PAIRS = 12  # for an interval of their own
 DRIFT_SHARE = 0.7  # of a change, that no single gap may hold for it to be a drift
 COLUMNS = ("metric", "commit", "previous", "ratio", "low", "high", "verdict", "kind", "subject")

@@ -1,5 +1,6 @@
 """A search's answer, as verdicts and as rows for its own tables."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -34,12 +35,13 @@ def _changes(cells: Sequence[CellResult], about: BenchmarkInfo, candidates: floa
             row: Row = {"commit": commit, "previous": previous, "kind": kind, "metric": one.metric}
             row |= {**vars(one), "subject": about.subjects.get(commit)}
             rows += [("changes", cells[gap.last], row)] * (one.verdict in ("faster", "slower"))
-    indices, levels = history.levels.indices, history.levels.fit.levels
+    indices = history.levels.indices
+    levels = itertools.accumulate((gap.shift for gap in history.gaps), initial=0.0)
     named = {id(cell) for _, cell, row in rows if row["kind"] != changes.Kind.DRIFT}
     bounds = {gap.last: math.expm1(min(gap.at_most, 9)) for gap in history.gaps}
     for index, level in zip(indices, levels, strict=True):
         unseen = None if id(cells[index]) in named else bounds.get(index)
-        ratio = math.exp(sign_of(cells[index]) * (level - levels[0]))
+        ratio = math.exp(sign_of(cells[index]) * level)
         rows.append(("levels", cells[index], {"place": index, "level": ratio, "unseen": unseen}))
     return comparisons, rows
 
