@@ -68,14 +68,42 @@ def test_a_table_sorts_filters_and_downloads(page):
     assert box.locator("tbody tr").count() == 60
     with page.expect_download() as download:
         box.get_by_text("Download CSV").click()
+    assert re.fullmatch(r".+-results\.csv", download.value.suggested_filename)
     with open(download.value.path(), newline="") as file:
         rows = list(csv.DictReader(file))
-    assert (len(rows), rows[0]["variant"], rows[0]["time"], rows[0]["'=drift"]) == (
+    assert (len(rows), rows[0]["variant"], rows[0]["time (s)"], rows[0]["'=drift (s)"]) == (
         60,
         "'=1+1",
         "0.9985",
         "-0.25",
     )
+
+
+def test_a_filter_names_a_column_or_a_whole_number(page):
+    box = page.locator('.table[data-name="results"]')
+    for text, count in (("size=20", 5), ("SIZE=6", 5), ("16", 5), ("size=20 frac", 1), ("nope", 0)):
+        box.get_by_role("searchbox").fill(text)
+        assert box.locator("tbody tr").count() == count
+        assert f"{count} of 300 rows match" in box.inner_text()
+    assert (
+        box.get_by_role("searchbox").bounding_box()["y"] < box.locator("thead").bounding_box()["y"]
+    )
+
+
+def test_the_keyboard_moves_on_from_a_header(page):
+    headers = page.locator('.table[data-name="results"] th')
+    headers.first.focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert headers.nth(1).get_attribute("aria-sort") == "ascending"
+
+
+def test_a_dark_screen_gets_a_dark_page_and_paper_does_not(page):
+    ground = "getComputedStyle(document.body).backgroundColor"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(ground) == "rgb(26, 26, 26)"
+    page.emulate_media(media="print")
+    assert page.evaluate(ground) == "rgb(255, 255, 255)"
 
 
 def test_the_page_fits_a_phone_and_every_link_and_figure_works(page):
@@ -86,6 +114,7 @@ def test_the_page_fits_a_phone_and_every_link_and_figure_works(page):
     assert page.evaluate(
         "document.images.length > 0 && [...document.images].every(image => image.naturalWidth > 0)"
     )
+    assert page.evaluate("[...document.images].every(image => image.width <= innerWidth)")
     assert page.locator("b, i").count() == 0
     assert "<b>oops" in page.locator('.table[data-name="failed"]').inner_text()
 

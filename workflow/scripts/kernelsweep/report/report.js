@@ -27,14 +27,23 @@ function enhance(box) {
   );
   let all, limit = PAGE;
   const rows = () => (all ??= first.concat(JSON.parse(box.querySelector("script")?.textContent ?? "[]")));
-  const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter the rows" });
+  const filter = element("input", { type: "search", placeholder: "Filter: a word, or name=value", ariaLabel: "Filter the rows" });
   const more = element("button", { textContent: "Show more" });
   const download = element("button", { textContent: "Download CSV" });
   const status = element("span");
 
+  // A word is NAME=VALUE, a whole number or any part of a text.
+  function testFor(word) {
+    const [, name, value] = word.match(/^([^=]+)=(.*)$/) ?? [];
+    const column = headers.findIndex((header) => header.textContent.toLowerCase() === name);
+    if (column >= 0) return (row) => textOf(row[column]).toLowerCase().split(/\s+/).includes(value);
+    const holds = /^\d+$/.test(word) ? (text) => text.split(/[^\d.,]+/).includes(word) : (text) => text.includes(word);
+    return (row) => row.some((entry) => typeof entry === "string" && holds(entry.toLowerCase()));
+  }
+
   function matching() {
-    const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-    return rows().filter((row) => words.every((word) => row.some((entry) => textOf(entry).toLowerCase().includes(word))));
+    const tests = filter.value.toLowerCase().split(/\s+/).filter(Boolean).map(testFor);
+    return rows().filter((row) => tests.every((test) => test(row)));
   }
 
   function draw(shown = matching(), count = shown.length) {
@@ -47,13 +56,14 @@ function enhance(box) {
       return line;
     }));
     more.hidden = count <= limit;
-    status.textContent = body.rows.length < box.dataset.total ? `${body.rows.length} of ${box.dataset.total} rows` : "";
+    const [visible, total] = [body.rows.length, Number(box.dataset.total)];
+    status.textContent = filter.value.trim() ? `${count} of ${total} rows match` : visible < total ? `${visible} of ${total} rows` : "";
   }
 
   headers.forEach((header, column) => {
     header.classList.toggle("number", first.some((row) => typeof row[column] !== "string"));
     header.tabIndex = 0;
-    header.onkeydown = (event) => event.key === "Enter" && header.click();
+    header.onkeydown = (event) => { if (event.key === "Enter") header.click(); };
     header.onclick = () => {
       const sign = header.ariaSort === "ascending" ? -1 : 1;
       headers.forEach((other) => (other.ariaSort = null));
@@ -65,13 +75,15 @@ function enhance(box) {
   filter.oninput = () => draw();
   more.onclick = () => { limit *= 5; draw(); };
   download.onclick = () => {
-    const lines = [headers.map((header) => header.textContent), ...matching()].map((row) => row.map(csvField).join(","));
+    const titles = headers.map(({ textContent, dataset }) => (dataset.unit ? `${textContent} (${dataset.unit})` : textContent));
+    const lines = [titles, ...matching()].map((row) => row.map(csvField).join(","));
     const href = URL.createObjectURL(new Blob([`${lines.join("\r\n")}\r\n`], { type: "text/csv" }));
-    element("a", { href, download: `${box.dataset.name}.csv` }).click();
+    const name = [box.closest("section")?.id.replace("benchmark-", ""), box.dataset.name].filter(Boolean).join("-");
+    element("a", { href, download: `${name}.csv` }).click();
   };
   const tools = element("div", { className: "tools" });
   tools.append(filter, download, more, status);
-  box.append(tools);
+  box.prepend(tools); // above, so that the rows that match stay beside it
   draw(first, Number(box.dataset.total));
 }
 

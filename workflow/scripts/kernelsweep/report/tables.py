@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.scaling import LOSSES
-from kernelsweep.analysis.tables import BUILD_FACTS, axis_of
+from kernelsweep.analysis.tables import BUILD_FACTS, NOT_REACHED, axis_of
 from kernelsweep.report.numbers import format_quantity, format_ratio
 from kernelsweep.report.view import View, hardware_name
 
@@ -23,6 +23,7 @@ class Table:
     columns: list[str]
     rows: list[list[Entry]]
     total: int
+    units: list[str]  # by column, of the numbers as they are downloaded
 
 
 def _entry(value: Any, unit: str | None) -> Entry:
@@ -56,9 +57,9 @@ def table(
         [entry(value, unit) for value in frame[column].head(MAX_ROWS).tolist()]
         for column, unit in kinds.items()
     ]
-    return Table(
-        name, list(map(axis_of, kinds)), list(map(list, zip(*columns, strict=True))), len(frame)
-    )
+    rows = list(map(list, zip(*columns, strict=True)))
+    plain = ["" if unit in (None, "ratio") else str(unit) for unit in kinds.values()]
+    return Table(name, list(map(axis_of, kinds)), rows, len(frame), plain)
 
 
 def _by_suffix(*columns: str) -> dict[str, str]:
@@ -112,6 +113,7 @@ def results(view: View) -> Table:
         shown.columns + rest.columns,
         [a + b for a, b in zip(shown.rows, rest.rows, strict=True)],
         shown.total,
+        shown.units + rest.units,
     )
 
 
@@ -271,6 +273,7 @@ def without_result(views: list[View], status: str) -> Table:
         )
         for view in views
         for cell in view.cells[view.cells["status"] == status].to_dict("records")
+        if cell["reason"] != NOT_REACHED  # the findings count those
     ]
     columns = ["benchmark", "cell", "reason", "file"]
     return table(status, pd.DataFrame(rows, columns=columns), columns)
