@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import numpy as np
 import pytest
 import yaml
@@ -14,6 +15,7 @@ import yaml
 from kernelsweep.analysis.tables import NOT_REACHED
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import load_configuration
+from kernelsweep.campaign.schema import json_schema
 from project import REPOSITORY, needs
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -82,6 +84,14 @@ def test_a_configuration_is_valid_and_a_small_one_runs(direct, text):
         direct.run()
         cells = [cell for cell in direct.table("cells") if cell["reason"] != NOT_REACHED]
         assert {cell["status"] for cell in cells} == {"ok"}
+
+
+def test_the_schema_takes_every_campaign_of_ours_and_marks_a_wrong_key():
+    files = [*REPOSITORY.glob("config/*.yaml"), *REPOSITORY.glob("examples/*/*.yaml")]
+    for text in [path.read_text() for path in files] + [b.values[0] for b in blocks("yaml")]:
+        jsonschema.validate(yaml.safe_load(text), json_schema())
+    with pytest.raises(jsonschema.ValidationError, match="'run' was unexpected"):
+        jsonschema.validate({"benchmarks": {"b": {"suite": "sort", "run": "x"}}}, json_schema())
 
 
 def in_a_shell(line, folder, **variables):

@@ -43,7 +43,9 @@ def test_init_and_run(tmp_path, origin):
     kernelsweep = tmp_path / "venv/bin/kernelsweep"
     call(kernelsweep, "init", campaign, folder=tmp_path)
     config = campaign / "config/config.yaml"
-    assert config.read_text() == (REPOSITORY / "config/config.yaml").read_text()
+    assert "6 is slower than" in call(kernelsweep, "run", folder=campaign)
+    call(kernelsweep, "init", "--built-in", "ours", folder=tmp_path)
+    assert "suite: me" in (tmp_path / "ours/config/config.yaml").read_text()
     assert "executor: slurm" in (campaign / "slurm/config.yaml").read_text()
     small = {"a": benchmark("me", process="g g > t t~"), "b": benchmark("sort", log2n=8)}
     config.write_text(yaml.safe_dump({"benchmarks": small}))

@@ -1,5 +1,6 @@
 """The `kernelsweep` command."""
 
+import json
 import os
 import shutil
 import sys
@@ -11,7 +12,6 @@ import yaml
 _PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package; in a checkout it lies around it.
 PROJECT = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parents[2]
-_TEMPLATES = ("config/config.yaml", "config/slurm/config.yaml")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -22,17 +22,25 @@ def main() -> None:
 
 @main.command()
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
-def init(folder: Path) -> None:
-    """Write a commented configuration and the Slurm profile. Existing files are kept."""
+@click.option("--built-in", is_flag=True, help="Start from the campaign of our own kernels.")
+def init(folder: Path, built_in: bool) -> None:
+    """Write a small campaign, its schema for editors and the Slurm profile. Your files are kept."""
+    from kernelsweep.campaign.schema import json_schema
+
+    templates = {
+        "config/config.yaml": "config/config.yaml" if built_in else "config/starter.yaml",
+        "config/slurm/config.yaml": "config/slurm/config.yaml",
+    }
     try:
-        for name in _TEMPLATES:
+        for name, template in templates.items():
             path = folder / name
             if path.exists():
                 click.echo(f"Kept {path}")
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(PROJECT / name, path)
+            shutil.copyfile(PROJECT / template, path)
             click.echo(f"Wrote {path}")
+        (folder / "config/schema.json").write_text(json.dumps(json_schema(), indent=1))
         if not os.path.lexists(folder / "slurm"):
             (folder / "slurm").symlink_to("config/slurm")  # where --profile slurm looks
     except OSError as error:

@@ -32,7 +32,7 @@ DEFAULT_CONFIG = Path("config/config.yaml")
 _S = typing.TypeVar("_S", bound=Section)
 
 
-class _TopLevel(Section):
+class TopLevel(Section):
     benchmarks: Annotated[dict[str, object], BeforeValidator(blank_as_mapping)] = {}
     imports: Annotated[dict[str, ImportSettings], BeforeValidator(blank_as_mapping)] = {}
     platforms: Annotated[dict[str, Platform], BeforeValidator(blank_as_mapping)] = {}
@@ -204,7 +204,7 @@ def load_configuration(
     content: Any = {}
     for path in paths:
         content = _merged(content, read_yaml(path))
-    top = _validated(_TopLevel, _merged(content, overrides) if overrides else content)
+    top = _validated(TopLevel, _merged(content, overrides) if overrides else content)
     benchmarks = {name: _benchmark(name, section) for name, section in top.benchmarks.items()}
     for name, settings in benchmarks.items():
         if unknown := [

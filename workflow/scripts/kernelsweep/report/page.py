@@ -28,7 +28,7 @@ from kernelsweep.report.figures import (
     verdicts,
 )
 from kernelsweep.report.findings import Finding, Found
-from kernelsweep.report.summary import totals, what_was_reused
+from kernelsweep.report.summary import totals, what_was_reused, when_and_where
 from kernelsweep.report.view import View
 
 FIRST_ROWS = 100  # of a table are in the HTML; the script shows the rest on demand
@@ -82,7 +82,7 @@ def _section(
     }
 
 
-def write_report(everything: Tables, found: Found, results: Path) -> None:
+def write_report(everything: Tables, found: Found, failures: list[str], results: Path) -> None:
     shutil.rmtree(results / FIGURES, ignore_errors=True)
     (results / FIGURES).mkdir(parents=True)
     views, palette = [view for view, _ in found], style.Colours()
@@ -105,7 +105,9 @@ def write_report(everything: Tables, found: Found, results: Path) -> None:
         failed=tables.without_result(views, "failed"),
         skipped=tables.without_result(views, "skipped"),
         hardware=tables.table("hardware", machines, list(machines)),
-        totals=f"{totals(everything)} {what_was_reused(everything)}",
+        failures=failures,
+        is_gated=any(view.about.fail_on for view in views),
+        totals=f"{when_and_where(everything)} {totals(everything)} {what_was_reused(everything)}",
         warnings=everything.warnings,
         confidence=f"{1 - ERROR_RATE:.0%}",
         first_rows=FIRST_ROWS,

@@ -29,6 +29,14 @@ def totals(tables: Tables) -> str:
     )
 
 
+def when_and_where(tables: Tables) -> str:
+    """Empty if all results are imported."""
+    days = sorted({text[:10] for text in tables.frames["cells"]["measured"].dropna()})
+    machines = "; ".join(dict.fromkeys(hardware_name(vars(m)) for m in tables.machines))
+    when = " to ".join(dict.fromkeys(days[:1] + days[-1:]))
+    return f"Measured {when} on {machines}." if days and machines else ""
+
+
 def what_was_reused(tables: Tables) -> str:
     groups = tables.frames["cells"].dropna(subset="measured").drop_duplicates("source")
     return reused(list(groups.loc[groups["reused"].astype(bool), "measured"]), len(groups))
@@ -63,8 +71,7 @@ def write_markdown(tables: Tables, found: Found, failures: list[str], results: P
             "",
         ]
     lines += [f"> {_escaped(text)}\n" for text in _some(tables.warnings) + _some(failures)]
-    machines = "; ".join(dict.fromkeys(hardware_name(vars(m)) for m in tables.machines))
-    lines.append(totals(tables) + (f" Measured on {_escaped(machines)}." if machines else ""))
+    lines.append(f"{totals(tables)} {_escaped(when_and_where(tables))}".strip())
     lines += filter(None, [what_was_reused(tables)])
     with atomic(results / SUMMARY) as file:
         file.write(("\n".join(lines) + "\n").encode(errors="replace"))

@@ -21,7 +21,7 @@ def render(tables: Tables, results: Path) -> None:
     found = [(view, findings(view, tables.as_stored)) for view in with_results_first]
     cells, verdicts = failed_cells(with_results_first), failed_verdicts(with_results_first)
     (results / GATE).unlink(missing_ok=True)  # it passed on the last outcome
-    write_report(tables, found, results)
+    write_report(tables, found, verdicts, results)
     write_markdown(tables, found, cells + verdicts, results)
     summary = terminal_summary(tables, found, cells, verdicts, results)
     save_record(results / OUTCOME, Outcome(summary, bool(cells or verdicts)))
