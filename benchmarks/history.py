@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import random
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -76,14 +77,14 @@ def theirs(asv: str, first: str, planted: list[str]) -> str:
     settings = {
         "version": 1, "project": "spin", "repo": ".", "branches": ["main"], "environment_type": "virtualenv",
         "build_command": [], "uninstall_command": [], "results_dir": "asv-results",
-        "install_command": ["cc -O2 {build_dir}/spin.c -o {env_dir}/spin"],
+        "install_command": [shutil.which("cc") + " -O2 {build_dir}/spin.c -o {env_dir}/spin"],
     }  # fmt: skip
     Path("asv.conf.json").write_text(json.dumps(settings))
     Path("benchmarks").mkdir()
     Path("benchmarks/spin.py").write_text(ASV_BENCHMARK)
     Path("benchmarks/__init__.py").touch()
     timed(asv, "machine", "--yes")
-    timed(asv, "setup")
+    subprocess.run([asv, "setup"], capture_output=True)  # its exit status is 1 on success
     output, seconds = timed(asv, "find", f"{first}..main", "time_spin")
     (named,) = re.findall(r"Greatest regression found: (\w+)", output) or ["none"]
     what = "the loss" if planted[1].startswith(named) else f"another commit ({named})"
