@@ -58,7 +58,9 @@ def test_a_history_is_searched_in_one_job(project):
     commit = "git add . && git -c user.name=t -c user.email=t@example.org commit -qm"
     for number in range(12):
         script = project.write("code/run.sh", f"echo {10 if number < 6 else 20}.000 ms # {number}")
-        subprocess.run(f"git init -q && {commit} n{number}", shell=True, cwd=script.parent, check=True)
+        subprocess.run(
+            f"git init -q && {commit} n{number}", shell=True, cwd=script.parent, check=True
+        )
     search = command(
         "sh run.sh", 30, folder="code", build="true", matrix={"rev": "HEAD~11..HEAD"}, find="changes",
         metrics={"work": r"(?P<value>\S+) (?P<unit>ms)"},
@@ -66,7 +68,10 @@ def test_a_history_is_searched_in_one_job(project):
     configure(project, benchmarks={"b": search}, platforms=SPARE)
     project.run(*SLURM)
     assert [row["subject"] for row in project.table("changes")] == ["n6"]
-    assert len({row["slurm_job"] for row in project.table("cells") if row["status"] == "ok"} - {""}) == 1
+    assert (
+        len({row["slurm_job"] for row in project.table("cells") if row["status"] == "ok"} - {""})
+        == 1
+    )
 
 
 @on_two_nodes

@@ -7,9 +7,9 @@ and the choice is kept beside them. As a program: python -m kernelsweep.backends
 import importlib
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import cast
+from typing import Protocol, cast
 
 from kernelsweep.backends.artefact import RECORD, read_facts
 from kernelsweep.backends.hardware import probe_hardware
@@ -17,7 +17,11 @@ from kernelsweep.files import digest, locked, read_json, write_json
 from kernelsweep.model.build import Artefact, Facts
 from kernelsweep.model.failure import WrongAnswer
 from kernelsweep.model.machine import Gpu
-from kernelsweep.model.protocols import Trial
+
+
+class Trial(Protocol):
+    def timer(self, folder: Path) -> Callable[[Path], float]:
+        """For a GPU build. The function times one of its shapes, or raises WrongAnswer."""
 
 
 def in_one_build(shapes: Mapping[str, Artefact], trial: str) -> Artefact:

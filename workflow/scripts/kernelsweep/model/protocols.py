@@ -1,6 +1,6 @@
 """The parts that a package can add. A module satisfies a protocol by having its function."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -34,11 +34,6 @@ class Suite(Protocol):
 class Builder(Protocol):
     def build(self, target: Target, **options: Any) -> Artefact:
         """Raises Unavailable to skip the cells that need it."""
-
-
-class Trial(Protocol):
-    def timer(self, folder: Path) -> Callable[[Path], float]:
-        """For a GPU build. The function times one of its shapes, or raises WrongAnswer."""
 
 
 class FolderBuilder(Protocol):
