@@ -25,6 +25,15 @@ def work(run, **settings):
     return command(run, metrics=WORK, **settings)
 
 
+def test_the_gpu_drivers_cache_is_no_input(direct):
+    """Every CUDA program of the user's writes to it, on any node that shares the home folder."""
+    direct.write(".nv/ComputeCache/index", "a")
+    direct.configure(b=work("cat .nv/ComputeCache/index; echo work: 1 ms"))
+    direct.run()
+    direct.write(".nv/ComputeCache/index", "b")
+    assert direct.run().measured == []
+
+
 class Model:
     """A C program and a Python one. Each input is one digit of what they print."""
 

@@ -101,7 +101,9 @@ def test_each_axis_is_another_build_with_the_right_answer(kernel, gpu, backend, 
         made = kernel(name, backend, **options)
         assert_matches(made, name, TOLERANCES[options.get("precision", "double")], widths=1)
         codes.append((made.facts["code_sha256"], made.facts.get("block")))
-    assert len(set(codes)) == len(variants)
+    # On a GPU, the trials may choose to inline where that is left open.
+    may_repeat = sum("inline" in options for options in variants) * (backend == "cuda")
+    assert len(set(codes)) >= len(variants) - may_repeat
 
 
 def test_an_inline_build_that_is_too_large_is_refused(kernel, gpu):

@@ -9,6 +9,7 @@ from kernelsweep.model.attempt import Goal, Round
 from kernelsweep.model.results import CellResult
 
 _CHECKED_EVERY = 0.03  # of the samples so far, as a check takes time in proportion to them
+_YOUNG_RACE = 2000  # samples, up to which every round is checked, as cells drop out quickly
 
 
 def next_round(
@@ -36,7 +37,8 @@ class Rounds:
         goal = self._goal
         is_out_of_time = spent_s >= goal.budget_s and not goal.is_gated
         if samples >= self._next_check or is_out_of_time:
-            self._next_check = samples * (1 + _CHECKED_EVERY)
+            is_young_race = goal.find == "best" and samples < _YOUNG_RACE
+            self._next_check = 0 if is_young_race else samples * (1 + _CHECKED_EVERY)
             self._last = next_round(cells(), rounds, spent_s, goal, HEADROOM)
         return self._last
 

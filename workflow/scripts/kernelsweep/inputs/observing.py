@@ -17,11 +17,11 @@ from kernelsweep.inputs.variables import comparable, secrets_in
 from kernelsweep.layout import BUILDS, CODE, SCRATCH
 from kernelsweep.model.observed import Accesses, Observed
 
-# The kernel's views of itself, and what Python makes of sources that it also looks at.
+# The kernel's views of itself, and what Python and NVIDIA's driver make of code that is observed too.
 _NO_INPUT = re.compile(
-    r"/(proc|sys|dev(?!/shm/.)|(var/)?run(?!/media/))(/|$)|.*/__pycache__(/|$)|[^/]"
+    r"/(proc|sys|dev(?!/shm/.)|(var/)?run(?!/media/))(/|$)|.*/(__pycache__|\.nv)(/|$)|[^/]"
 )
-_A_CACHE = re.compile(r"(^|/)(\.\w*cache|ccache|\.nv)/")
+_A_CACHE = re.compile(r"(^|/)(\.\w*cache|ccache)/")
 _NOT_LISTED = {".snakemake", "__pycache__"}
 _MOST_BYTES_IF_UNREAD = 2**24  # of a larger file that was only looked at, the size counts
 _SHORTEST_SECRET = 6

@@ -10,6 +10,7 @@ from kernelsweep.report.view import View
 from kernelsweep.wording import count, prefixed
 
 MAX_TIED = 3  # that are named
+WIDEST_TIE = 2  # as a ratio; beyond it, nothing is known yet
 WORTH_NAMING = 0.05  # of the differences
 
 
@@ -32,7 +33,7 @@ def _winner(view: View, ranked: pd.DataFrame) -> str:
     value = f"{view.headline.name} {format_quantity(median, view.headline.unit)}"
     if not tied:
         return f"The best of {len(ranked):,} is {name} ({value})"
-    if any(np.isinf(row["high"]) for row in tied):
+    if any(max(row["high"], 1 / max(row["low"], 1e-9)) > WIDEST_TIE for row in tied):
         return f"Too few rounds to tell; {name} leads so far ({value}). A larger `budget` goes on from there"
     others = "; ".join(view.label(row, view.compared) for row in tied[:MAX_TIED])
     more = f"; and {len(tied) - MAX_TIED:,} more in best.csv" * (len(tied) > MAX_TIED)

@@ -27,7 +27,7 @@ function enhance(box) {
   );
   let all, limit = PAGE;
   const rows = () => (all ??= first.concat(JSON.parse(box.querySelector("script")?.textContent ?? "[]")));
-  const filter = element("input", { type: "search", placeholder: "Filter: a word, or name=value", ariaLabel: "Filter the rows" });
+  const filter = element("input", { type: "search", placeholder: "word or name=value", ariaLabel: "Filter the rows" });
   const more = element("button", { textContent: "Show more" });
   const download = element("button", { textContent: "Download CSV" });
   const status = element("span");
