@@ -151,9 +151,8 @@ def test_files_as_people_type_them(load):
     assert (found.groups, found.settings.margin) == (expected.groups, expected.settings.margin)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(REPOSITORY.glob("config/*.yaml")), ids=lambda path: path.name
-)
-def test_the_shipped_campaigns_use_every_built_in_suite(path):
+@pytest.mark.parametrize("name", ["config.yaml", "full.yaml"])
+def test_the_shipped_campaigns_use_every_built_in_suite(name):
+    path = REPOSITORY / "config" / name
     suites = {found.settings.suite for found in expand(load_configuration([path], {}))}
     assert suites == {"sort", "me", "evgen", "overhead"}

@@ -42,7 +42,7 @@ def test_no_two_classes_have_one_name():
     assert [name for name, times in names.items() if times > 1] == []
 
 
-def test_one_module_imports_snakemake_and_none_pickles():
+def test_one_module_imports_snakemake_and_only_users_answers_are_pickled():
     def importing(name):
         return [
             path.name
@@ -50,7 +50,9 @@ def test_one_module_imports_snakemake_and_none_pickles():
             if re.search(rf"(import|from) {name}\b", text)
         ]
 
-    assert (importing("snakemake"), importing("pickle")) == (["unpublished.py"], [])
+    assert importing("snakemake") == ["unpublished.py"]
+    # They can be any objects, and pass only between one job's samples.
+    assert sorted(importing("pickle")) == ["answers.py", "sample.py"]
 
 
 @given(

@@ -10,7 +10,7 @@ from kernelsweep.analysis import changes
 from kernelsweep.analysis.changes import Gap
 from kernelsweep.analysis.stopping import HEADROOM
 from kernelsweep.analysis.verdicts import Comparison
-from kernelsweep.model.attempt import Goal, Round
+from kernelsweep.model.attempt import Goal, NextRound
 from kernelsweep.model.results import CellResult
 
 FIRST_CELLS = 9  # spread evenly, so that a loss which follows a gain is seen
@@ -35,15 +35,15 @@ def _has_faded(gap: Gap, check: Comparison) -> bool:
     return is_small and check.rounds >= 2 * changes.FEWEST_PAIRS
 
 
-def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Round:
+def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> NextRound:
     history = changes.history_of(cells, goal.margin)
     grid = dict.fromkeys(np.linspace(0, len(cells) - 1, FIRST_CELLS).round().astype(int).tolist())
     if not history:
-        return Round([index for index in grid if cells[index].is_waiting])
+        return NextRound([index for index in grid if cells[index].is_waiting])
     checked = changes.checked(cells, history, goal.margin, goal.candidates * HEADROOM)
     is_short = [gap for gap, _, found in checked if (found[0].rounds if found else 0) < goal.rounds]
     if spent_s >= goal.budget_s:
-        return Round(_ends(is_short if goal.rounds > 1 else ()), confirms=True)
+        return NextRound(_ends(is_short if goal.rounds > 1 else ()), confirms=True)
 
     # Besides the gaps that differ, the ends may have failed, and hide some cells that run.
     tried = history.levels.indices
@@ -51,7 +51,7 @@ def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> 
     spans += [(-1, tried[0]), (tried[-1], len(cells))]
     if entering := {i: span for span in spans for i in _halving(cells, *span)}:
         beside = {index for span in entering.values() for index in span} & set(tried)
-        return Round(sorted(entering.keys() | beside))
+        return NextRound(sorted(entering.keys() | beside))
 
     still_open = [gap for gap in history.gaps if gap.is_open(goal.margin)]
     undecided = [
@@ -62,8 +62,8 @@ def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> 
     # Checking and looking further share the samples evenly.
     checks = sum(len(cell.confirming) for cell in cells)
     if (undecided or is_short) and (not still_open or 2 * checks <= sum(c.rounds for c in cells)):
-        return Round(_ends(undecided + is_short), confirms=True)
+        return NextRound(_ends(undecided + is_short), confirms=True)
     if young := [gap for gap in still_open if gap.pairs < changes.FEWEST_PAIRS]:
-        return Round(_ends(young))
+        return NextRound(_ends(young))
     # One gap at a time, so that its two samples follow each other at once.
-    return Round(_ends(sorted(still_open, key=lambda gap: gap.at_most)[-1:]))
+    return NextRound(_ends(sorted(still_open, key=lambda gap: gap.at_most)[-1:]))

@@ -9,7 +9,7 @@ from kernelsweep.analysis.levels import in_checking_rounds, sample_s
 from kernelsweep.analysis.promise import most_promising
 from kernelsweep.analysis.race import Standing
 from kernelsweep.analysis.stopping import has_enough
-from kernelsweep.model.attempt import Goal, Round
+from kernelsweep.model.attempt import Goal, NextRound
 from kernelsweep.model.results import CellResult
 
 FIRST_CELLS, FEWEST_ENTERING = 8, 12
@@ -42,12 +42,12 @@ def _contenders(
     return chosen
 
 
-def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Round:
+def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> NextRound:
     ranked, budget_s = race.standings(cells), goal.budget_s
     waiting = [i for i, cell in enumerate(cells) if cell.is_waiting]
     if not ranked:
         is_hopeless = any(cell.rounds for cell in cells) or (spent_s > budget_s > 0)
-        return Round([] if is_hopeless else _entering(cells, [], FIRST_CELLS))
+        return NextRound([] if is_hopeless else _entering(cells, [], FIRST_CELLS))
 
     pair = race.finalists(cells, ranked[0].index)
     final_s = (FEWEST_ROUNDS + 1) * sum(sample_s(cells[index]) for index in pair)
@@ -65,11 +65,11 @@ def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Rou
         # Ties can wait until every cell has been seen.
         unproven = {one.index for one in ranked if one.rounds < race.FEWEST_ROUNDS}
         anchors = [one.index for one in ranked[:ANCHORS]]
-        return Round(
+        return NextRound(
             list(dict.fromkeys([*anchors, *(i for i in racing if i in unproven), *entering]))
         )
     if len(racing) > 1 and left_s > 0:
-        return Round(racing)
+        return NextRound(racing)
     final = in_checking_rounds([cells[index] for index in pair])
     if len(pair) == 1:  # the baseline has won, so there is no gain to measure
         is_done = cells[pair[0]].rounds >= goal.rounds
@@ -77,4 +77,4 @@ def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Rou
         is_done = spent_s >= budget_s and goal.rounds == 1
     else:
         is_done = has_enough(final, final[0].rounds, spent_s, goal)
-    return Round([] if is_done else pair, confirms=True)
+    return NextRound([] if is_done else pair, confirms=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from kernelsweep.analysis.bisecting import next_in_history
 from kernelsweep.analysis.racing import next_in_race
 from kernelsweep.analysis.stopping import HEADROOM, has_enough
-from kernelsweep.model.attempt import Goal, Round
+from kernelsweep.model.attempt import Goal, NextRound
 from kernelsweep.model.results import CellResult
 
 _CHECKED_EVERY = 0.03  # of the samples so far, as a check takes time in proportion to them
@@ -14,7 +14,7 @@ _YOUNG_RACE = 2000  # samples, up to which every round is checked, as cells drop
 
 def next_round(
     cells: Sequence[CellResult], rounds: int, spent_s: float, goal: Goal, headroom: int = 1
-) -> Round:
+) -> NextRound:
     """`cells` are in the order of the configuration."""
     if goal.find:
         first_named = [cell.with_values_of(cell.parts[0]) if cell.parts else cell for cell in cells]
@@ -22,18 +22,18 @@ def next_round(
             first_named, spent_s, goal
         )
     is_done = rounds and has_enough(cells, rounds, spent_s, goal, headroom)
-    return Round([] if is_done else list(range(len(cells))))
+    return NextRound([] if is_done else list(range(len(cells))))
 
 
 class Rounds:
     """For a timed job, which asks before every round."""
 
     def __init__(self, goal: Goal) -> None:
-        self._goal, self._last, self._next_check = goal, Round([]), 0.0
+        self._goal, self._last, self._next_check = goal, NextRound([]), 0.0
 
     def next(
         self, cells: Callable[[], list[CellResult]], rounds: int, samples: int, spent_s: float
-    ) -> Round:
+    ) -> NextRound:
         goal = self._goal
         is_out_of_time = spent_s >= goal.budget_s and not goal.is_gated
         if samples >= self._next_check or is_out_of_time:

@@ -51,7 +51,7 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Round:
+class NextRound:
     cells: list[int]  # none, if the group is done
     confirms: bool = False  # as in a Sample
 

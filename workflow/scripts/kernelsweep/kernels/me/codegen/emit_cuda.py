@@ -59,7 +59,7 @@ class _Builder:
         self._compiled = functools.cache(functools.partial(compile_cubin, target=target))
         self._workspace = functools.cache(self._lay_out)
 
-    def _lay_out(self, helicities: int, events: int) -> warps.Workspace:
+    def _lay_out(self, helicities: int, events: int) -> warps.WorkspacePlan:
         return warps.lay_out(levels_of(self._graph, helicities), events, self._options.stored_bits)
 
     def _threads(self, usual: int) -> int:

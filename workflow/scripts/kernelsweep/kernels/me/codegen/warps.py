@@ -30,7 +30,7 @@ _Levels = list[list[CallResult]]
 
 
 @dataclass(frozen=True)
-class Workspace:
+class WorkspacePlan:
     steps: list[list[_Task]]
     events: int
     columns: int
@@ -84,7 +84,7 @@ def _rows_of(value: CallResult) -> int:
     return (sum(value.shape) + 1) // 2
 
 
-def lay_out(levels: _Levels, events: int, bits: int) -> Workspace:
+def lay_out(levels: _Levels, events: int, bits: int) -> WorkspacePlan:
     columns = ROW_BYTES // (bits // 4) // events
     steps = [list(_tasks(level, WARP // events)) for level in levels]
     accesses, expiring = _accesses(steps, columns), expiring_after(levels)
@@ -107,7 +107,7 @@ def lay_out(levels: _Levels, events: int, bits: int) -> Workspace:
         for value in expiring[number]:
             row, column = places[value]
             taken[column] ^= (1 << _rows_of(value)) - 1 << row
-    return Workspace(steps, events, columns, height, places)
+    return WorkspacePlan(steps, events, columns, height, places)
 
 
 def _shared_out(step: list[_Task], warps: int) -> list[list[_Task]]:
@@ -126,7 +126,7 @@ def _shared_out(step: list[_Task], warps: int) -> list[list[_Task]]:
     return shares
 
 
-def entry_type(workspace: Workspace) -> np.dtype:
+def entry_type(workspace: WorkspacePlan) -> np.dtype:
     return np.dtype(np.uint16 if 2 * workspace.rows * workspace.columns <= 2**16 else np.uint32)
 
 
@@ -134,7 +134,9 @@ def chunks_of(routine: Routine | None, entry: np.dtype) -> int:
     return -(-(2 + (routine.operands if routine else 0)) * entry.itemsize // CHUNK_BYTES)
 
 
-def table(workspace: Workspace, routines: list[Routine], warps: int) -> NDArray[np.unsignedinteger]:
+def table(
+    workspace: WorkspacePlan, routines: list[Routine], warps: int
+) -> NDArray[np.unsignedinteger]:
     """[warp][chunk][call][entry]. A warp's tasks follow each other; number 0 does nothing."""
     numbers = {routine: number for number, routine in enumerate([None, *routines])}
     calls, entry = WARP // workspace.events, entry_type(workspace)
