@@ -44,9 +44,12 @@ def test_a_best_6_percent_ahead_of_47_others_is_found_with_few_samples(noise):
 def test_identical_cells_tie_and_their_leader_gains_nothing(noise):
     raced, confirmed, tied, alarms = [], [], [], 0
     for seed in range(10):
-        cells = searched(AXES, sampler(np.ones(48), seed, **NOISES[noise]), budget=500)
+        draw = sampler(np.ones(48), seed, **NOISES[noise])
+        cells = searched(AXES, draw, budget=500)
+        tied.append(sum(not one.is_out for one in race.standings(cells)))
+        # Until there are enough checking rounds to tell a bias from their noise.
+        cells = searched(AXES, draw, budget=700, cells=cells)
         ranked = race.standings(cells)
-        tied.append(sum(not one.is_out for one in ranked))
         for gain in race.gain(cells, ranked[0].index, 0.01, 1):
             alarms += gain.verdict in ("faster", "slower")
             confirmed.append(np.log(gain.ratio))
