@@ -37,9 +37,9 @@ def _has_faded(gap: Gap, check: Comparison) -> bool:
 
 def next_in_history(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> NextRound:
     history = changes.history_of(cells, goal.margin)
-    grid = dict.fromkeys(np.linspace(0, len(cells) - 1, FIRST_CELLS).round().astype(int).tolist())
     if not history:
-        return NextRound([index for index in grid if cells[index].is_waiting])
+        grid = np.linspace(0, len(cells) - 1, FIRST_CELLS).round().astype(int).tolist()
+        return NextRound([index for index in dict.fromkeys(grid) if cells[index].is_waiting])
     checked = changes.checked(cells, history, goal.margin, goal.candidates * HEADROOM)
     is_short = [gap for gap, _, found in checked if (found[0].rounds if found else 0) < goal.rounds]
     if spent_s >= goal.budget_s:

@@ -85,10 +85,9 @@ class History:
         found = []
         for differs, some in itertools.groupby(self.gaps, lambda gap: gap.differs(self._margin)):
             gaps = list(some)
-            whole = self._gap(gaps[0].first, gaps[-1].last)
             if differs:
                 found += [(g, Kind.STEP if g.last == g.first + 1 else Kind.RANGE) for g in gaps]
-            elif whole.differs(self._margin):
+            elif (whole := self._gap(gaps[0].first, gaps[-1].last)).differs(self._margin):
                 is_spread = all(gap.at_most < DRIFT_SHARE * abs(whole.shift) for gap in gaps)
                 found += [(whole, Kind.DRIFT)] * is_spread
         return found

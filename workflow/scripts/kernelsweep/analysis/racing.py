@@ -22,10 +22,11 @@ RACE_ROUNDS = 30
 LAST_ROUNDS = 4  # as the budget runs out, rounds shrink so that this many are always left
 
 
-def _entering(cells: Sequence[CellResult], ranked: list[Standing], count: int) -> list[int]:
+def _entering(
+    cells: Sequence[CellResult], waiting: list[int], ranked: list[Standing], count: int
+) -> list[int]:
     levels = {one.index: one.behind for one in ranked}
     levels |= {index: math.inf for index, cell in enumerate(cells) if cell.failure and ranked}
-    waiting = [index for index, cell in enumerate(cells) if cell.is_waiting]
     return most_promising([cell.axes for cell in cells], levels, waiting, count)
 
 
@@ -47,7 +48,7 @@ def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Nex
     waiting = [i for i, cell in enumerate(cells) if cell.is_waiting]
     if not ranked:
         is_hopeless = any(cell.rounds for cell in cells) or (spent_s > budget_s > 0)
-        return NextRound([] if is_hopeless else _entering(cells, [], FIRST_CELLS))
+        return NextRound([] if is_hopeless else _entering(cells, waiting, [], FIRST_CELLS))
 
     pair = race.finalists(cells, ranked[0].index)
     final_s = (FEWEST_ROUNDS + 1) * sum(sample_s(cells[index]) for index in pair)
@@ -61,7 +62,7 @@ def next_in_race(cells: Sequence[CellResult], spent_s: float, goal: Goal) -> Nex
         affordable = 1 + int(entry_s / max(spent_s, 1e-9) * tried)
         # Few at a time if not all can be reached, so that each choice learns from those before.
         most = 2 * tried if affordable >= len(waiting) else max(FEWEST_ENTERING, tried // 8)
-        entering = _entering(cells, ranked, min(affordable, most))
+        entering = _entering(cells, waiting, ranked, min(affordable, most))
         # Ties can wait until every cell has been seen.
         unproven = {one.index for one in ranked if one.rounds < race.FEWEST_ROUNDS}
         anchors = [one.index for one in ranked[:ANCHORS]]

@@ -32,7 +32,7 @@ def _changes(cells: Sequence[CellResult], about: BenchmarkInfo, candidates: floa
         comparisons += found
         previous, commit = (str(cells[i].axes[about.compare or ""]) for i in (gap.first, gap.last))
         for one in found[:1]:
-            row: Row = {"commit": commit, "previous": previous, "kind": kind, "metric": one.metric}
+            row: Row = {"commit": commit, "previous": previous, "kind": kind}
             row |= {**vars(one), "subject": about.subjects.get(commit)}
             rows += [("changes", cells[gap.last], row)] * (one.verdict in ("faster", "slower"))
     indices = history.levels.indices

@@ -309,7 +309,7 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
         raise SettingError("fail_on", f"there is no verdict to fail on. {advice}")
     ordered = _baselines_first(settings, suite, matrix, compared, list(groups.values()))
     if settings.find == "changes":
-        stored = ranges.stored_stretches(results, name) * (not remeasure)
+        stored = [] if remeasure else ranges.stored_stretches(results, name)
         ordered = [part for g in ordered for part in ranges.in_stretches(g, compared[0], stored)]
     if isinstance(suite, BaseSuite):
         suite.groups = ordered

@@ -50,13 +50,13 @@ def _winner(view: View, ranked: pd.DataFrame) -> str:
 
 
 def _gain(view: View, cells: pd.DataFrame, ranked: pd.DataFrame) -> str:
-    best = ranked["_cell"].iloc[0]
-    if best == cells.index[cells["rounds"] > 0][0]:
+    best, first = ranked["_cell"].iloc[0], cells[cells["rounds"] > 0].iloc[0]
+    if best == first.name:
         return "That is the baseline"
     if best not in view.headline_comparisons.index:
         return "The budget left no rounds to measure its gain over the baseline"
     row = view.headline_comparisons.loc[best]
-    baseline = view.label(cells[cells["rounds"] > 0].iloc[0], view.compared)
+    baseline = view.label(first, view.compared)
     named = {**row, "candidate": "the leader", "baseline": f"the baseline ({baseline})"}
     return f"In further rounds, {verdict_sentence(named, view)}"
 

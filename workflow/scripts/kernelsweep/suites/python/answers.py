@@ -100,10 +100,10 @@ def is_same(a: Any, b: Any) -> bool:
     return type(a) is type(b) and a == b
 
 
-def float_bytes(answer: Answer) -> int | None:
-    """Of its least precise floats."""
+def float_bytes(answer: Answer) -> int:
+    """Of its least precise floats, or of a double if it has none."""
     arrays = (a for a in answer.values() if isinstance(a, np.ndarray) and a.dtype.kind in "fc")
-    return min((min(8, array.real.dtype.itemsize) for array in arrays), default=None)
+    return min((min(8, array.real.dtype.itemsize) for array in arrays), default=8)
 
 
 def _is_off(found: np.ndarray, expected: np.ndarray, tolerance: float | None) -> np.ndarray:
@@ -143,7 +143,7 @@ def _difference(found: Any, expected: Any, tolerance: float | None, usual: float
 
 def require_equal(found: Answer, expected: Answer, tolerance: float | None, whose: str) -> None:
     """Without a tolerance, whole numbers must be equal, and floats as near as the baseline's dtype allows."""
-    usual = TOLERANCES[float_bytes(expected) or 8]
+    usual = TOLERANCES[float_bytes(expected)]
     found, expected = _split_like(found, expected), _split_like(expected, found)
     for name in dict.fromkeys([*expected, *found]):
         if name not in found or name not in expected:

@@ -186,7 +186,7 @@ def sample(
         write_json(own / "rechecked", True)
     if hasattr(called.function, "cache_info"):
         doubt = REMEMBERS
-    float_bytes = answers.float_bytes(called.answer) or 8
+    float_bytes = answers.float_bytes(called.answer)
     metrics |= rates.rates(counts, seconds, builds.get("roof"), cell, float_bytes, folder)
     return Timings(check, [metrics], doubt=doubt)
 

@@ -1,8 +1,6 @@
 """Load the user's file, call its functions with the axes that they name, and say where one failed."""
 
 import contextlib
-import importlib.abc
-import importlib.machinery
 import importlib.util
 import inspect
 import itertools
