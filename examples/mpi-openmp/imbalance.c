@@ -29,6 +29,15 @@ int main(int argc, char** argv) {
     for (int i = 0; i < 4; ++i) work(0.005);
   }
 #ifdef WITH_MPI
+  // The threads are in balance here, but the last rank has three times the work of the others.
+  int rank, ranks;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  for (int step = 0; step < 5; ++step) {
+#pragma omp parallel
+    work(rank && rank == ranks - 1 ? 0.15 : 0.05);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
   MPI_Finalize();
 #endif
   puts("done");

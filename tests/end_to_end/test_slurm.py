@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 import yaml
 
 import real_projects
-from project import REPOSITORY, benchmark, command, wait_until
+from project import MPI_AS_ROOT, REPOSITORY, WHERE, benchmark, command, needs, wait_until
 
 # Each group of tests has nodes of its own. They mostly wait, so the two run side by side.
 on_two_nodes, on_the_spare_node = (pytest.mark.xdist_group(name) for name in ("slurm", "spare"))
@@ -229,17 +230,11 @@ def test_mixed_hardware_and_a_job_that_outlives_its_snakemake(project):
     orphan = running_job(project)
     os.killpg(killed.pid, signal.SIGKILL)
     second = project.start(*SLURM)
-    duplicate = running_job(project)
+    assert any(f"Waiting for Slurm job {orphan}, from an earlier" in line for line in second.stdout)
     (project.folder / "hold").unlink()
-    assert second.wait(300) == 0
-    wait_until(lambda: len(project.raw()) == 2)
-    assert {attempt[0]["slurm_job"] for attempt in project.attempts()} == {orphan, duplicate}
-    (cell,) = project.table("cells")
-    assert cell["slurm_job"] in (orphan, duplicate)  # whichever wrote the receipt last
-    assert "96 CPUs" in cell["cpu"]
-    assert (project.run(*SLURM).measured, submitted(project)) == ([], 1), (
-        "only the probe is refreshed"
-    )
+    assert (second.wait(300), submitted(project)) == (0, 1), "only the probe is refreshed"
+    assert [attempt[0]["slurm_job"] for attempt in project.attempts()] == [orphan]
+    assert "96 CPUs" in project.table("cells")[0]["cpu"]
 
 
 @on_two_nodes
@@ -259,11 +254,126 @@ def test_a_partition_that_is_not_there(project):
     assert "Slurm lists no partition 'nowhere'" in project.run(*SLURM, expect=1).output
 
 
-def test_a_job_that_slurm_refuses(project):
+def test_a_constraint_that_no_node_meets(project):
     configure(project, platforms={"p": {"constraint": "frist"}}, benchmarks={"b": command("true")})
-    assert re.search(
-        "the cluster refused it: .*Invalid feature", project.run(*SLURM, expect=1).output
+    assert "no node of cpu meets 'frist'" in project.run(*SLURM, expect=1).output
+
+
+def stand_in(project, program, script):
+    """Runs before the real one, for what the test cluster cannot show."""
+    real = shutil.which(program)
+    project.write(f"bin/{program}", f'#!/bin/bash\n{script}\nexec {real} "$@"\n').chmod(0o755)
+    project.environment["PATH"] = f"{project.folder}/bin:{project.environment['PATH']}"
+
+
+def test_a_wrong_account_is_named(project):
+    stand_in(project, "sacctmgr", "echo physics; exit")
+    configure(project, platforms={"p": {"account": "fisics"}}, benchmarks={"b": command("true")})
+    output = project.run(*SLURM, expect=1).output
+    assert len(re.findall("refused it: .*account fisics .*invalid.*physics", output)) == 1
+
+
+@on_the_spare_node
+def test_a_full_queue_a_silent_controller_and_a_forgotten_job(project):
+    refuse = "echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1"
+    stand_in(project, "sbatch", f"echo >>tries; [ $(wc -l <tries) -gt 4 ] || {{ {refuse}; }}")
+    squeue = shutil.which("squeue")
+    forget = f'{squeue} "$@" | grep -v COMPLETED; exit 0'
+    stand_in(project, "squeue", f"echo >>asked; [ $(wc -l <asked) != 7 ] || exit 1; {forget}")
+    configure(project, platforms=SPARE, benchmarks={"b": command("true")})
+    outcome = project.run(*SLURM, "--retries", "0")
+    assert (outcome.measured, submitted(project)) == (["b"], 2)
+    assert "Waiting for room" in outcome.output
+    assert "Slurm does not answer" in outcome.output
+
+
+@on_the_spare_node
+def test_a_shared_job_goes_on_after_preemption_and_its_time_limit(project):
+    project.edit("plan/builds.py", "MOST_BATCHES = 4", "MOST_BATCHES = 1")
+    run = "if [ {n} -gt 1 -a {n} -lt 4 ] && mkdir once{n}; then echo $SLURM_JOB_ID >begun; sleep 600; fi"
+    run += "; if [ {n} = 5 ]; then scancel $SLURM_JOB_ID; sleep 600; fi"
+    sweep = command(run, matrix={"n": [1, 2, 4, 3, 5]})
+    configure(project, platforms=SPARE, benchmarks={"b": sweep})
+    process = project.start(*SLURM, "--retries", "0")
+    first = running_job(project)
+    urgent = slurm(
+        "sbatch",
+        "--parsable",
+        "-p",
+        "urgent",
+        "--exclusive",
+        "-o",
+        "/dev/null",
+        "--wrap",
+        "sleep 50",
     )
+    assert any(re.match(r"Pending: Slurm job \d+ \(\w", line) for line in process.stdout)
+    assert "JobState=PREEMPTED" in slurm("scontrol", "show", "job", first)
+    slurm("scancel", urgent)
+    second = running_job(project)
+    slurm("scontrol", "update", f"JobId={second}", "EndTime=now")
+    assert process.wait(300) == 1
+    assert "JobState=TIMEOUT" in slurm("scontrol", "show", "job", second)
+    cells = {cell["n"]: cell for cell in project.table("cells")}
+    assert (cells["1"]["slurm_job"], cells["4"]["slurm_job"]) == (first, second)
+    assert all("it was cancelled" in cells[n]["reason"] for n in "235")
+
+
+@on_the_spare_node
+def test_a_job_that_can_never_start_is_given_up(project):
+    stand_in(project, "sbatch", 'set -- "$@" --time=5')  # beyond the partition's limit
+    configure(project, platforms={"p": {"partition": "urgent"}}, benchmarks={"b": command("true")})
+    output = project.run(*SLURM, "--retries", "0", expect=1).output
+    assert "it could never start (PartitionTimeLimit)" in output
+    assert not slurm("squeue", "--noheader", "--partition=urgent", "--states=PENDING")
+
+
+@on_two_nodes
+def test_ranks_on_one_and_two_nodes(project):
+    needs("mpicc", "mpirun", "addr2line")
+    shutil.copytree(REPOSITORY / "examples", project.folder / "examples")
+    project.environment |= MPI_AS_ROOT
+    project.write("where.sh", WHERE)
+    example = yaml.safe_load((REPOSITORY / "examples/mpi-openmp/campaign.yaml").read_text())
+    hybrid = example["benchmarks"]["hybrid"] | {"run": "srun ./imbalance", "budget": 0}
+    shapes = {"nodes": [1, 2, 1, 2, 2], "ranks": [1, 2, 2, 3, 4], "threads": [2, 2, 1, 1, 1]}
+    where = command(
+        "{launcher} sh where.sh seen.{launcher}.{nodes}.{ranks}",
+        matrix={"launcher": ["srun", "mpirun"], "shape": list("abcde"), **shapes},
+        tie=["shape", *shapes],
+        compare=["launcher", "shape"],
+    )
+    hangs = command(
+        "srun sleep 987", nodes=2, timeout=2, cleanup="sleep 1; ! pgrep -fx 'sleep 987' >left"
+    )
+    configure(project, benchmarks={"hybrid": hybrid, "where": where, "hangs": hangs})
+    output = project.run(*SLURM, expect=1).output
+    assert [c["benchmark"] for c in project.table("cells", status="failed")] == ["hangs"]
+    assert (project.folder / "left").read_text() == ""
+    for cell in project.table("cells", benchmark="where"):
+        axes = {axis: cell[axis] for axis in ("launcher", "nodes", "ranks")}
+        lines = (project.folder / ".".join(["seen", *axes.values()])).read_text().splitlines()
+        seen = {tuple(line.replace("-", ",").split()) for line in lines}
+        recorded = project.table("placement", benchmark="where", **axes)
+        assert seen == {(row["host"], row["rank_cpus"].replace("-", ",")) for row in recorded}
+        assert (len(seen), len(dict(seen))) == (int(cell["ranks"]), int(cell["nodes"]))
+        assert {len(cpus.split(",")) for _, cpus in seen} == {int(cell["threads"])}
+    assert (
+        len({c["slurm_job"] for c in project.table("cells", benchmark="hybrid", status="ok")}) == 1
+    )
+    (row,) = project.table("scaling", address="(program)", nodes="2", threads="1")
+    assert float(row["rank_imbalance_percent"]) > 3 * abs(float(row["imbalance_percent"]))
+    assert re.search(r"out of balance in imbalance.c:\d+: rank 1 takes", output)
+
+
+@on_two_nodes
+def test_a_run_inside_an_allocation_keeps_to_it(project):
+    benchmarks = {"wide": command("true", threads=2), "both": command("srun uname", nodes=2)}
+    configure(project, benchmarks=benchmarks)
+    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]  # as Slurm's cgroups would
+    project.program = ("salloc", "-N2", "-n2", "srun", "-N1", "-n1", *one_cpu, *project.program)
+    assert "needs 2 CPUs, and jobs here get 1" in project.run().output
+    assert [row["host"] for row in project.table("placement")] == ["n1", "n2"]
 
 
 def test_the_script_leaves_another_slurm_alone():

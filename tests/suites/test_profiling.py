@@ -2,7 +2,9 @@
 
 import shutil
 
-from project import REPOSITORY, command, needs
+import pytest
+
+from project import MPI_AS_ROOT, REPOSITORY, command, needs
 
 EXAMPLE = REPOSITORY / "examples/mpi-openmp"
 
@@ -40,7 +42,7 @@ def test_a_users_program_built_by_gcc_and_by_clang(direct):
     found_regions = direct.table("regions")
     direct.run("report", expect=1)
     assert direct.table("regions") == found_regions
-    first, second, nested = pragma_lines()
+    first, second, nested, _ = pragma_lines()
     for compiler in ("gcc", "clang"):
         rows = direct.table("regions", cc=compiler)
         found = {
@@ -94,15 +96,94 @@ def test_tasks_are_work_and_waiting_for_a_lock_is_not(direct):
 def test_two_ranks_under_mpirun(direct):
     needs("mpicc", "mpirun", "addr2line")
     shutil.copytree(REPOSITORY / "examples", direct.folder / "examples")
-    direct.environment |= {
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_btl": "self,vader",
-    }
+    direct.environment |= MPI_AS_ROOT
     outcome = direct.run("--configfile", "examples/mpi-openmp/campaign.yaml")
-    (row,) = direct.table("regions", threads="2", location=pragma_lines()[0])
-    assert (row["ranks"], row["parallelism"], float(row["instances"])) == ("2", "2", 20)
-    assert "at 2x2 (ranks x threads), weak scaling is" in outcome.output
+    (row,) = direct.table("regions", ranks="2", threads="1", location=pragma_lines()[0])
+    assert (row["parallelism"], float(row["instances"])) == ("1", 20)
+    assert f"the ranks are out of balance in {pragma_lines()[3]}: rank 1 takes" in outcome.output
+    assert "needs 2 nodes, and jobs here get 1; run it with --profile slurm" in outcome.output
+
+
+def regions_of(direct, source, run="./p", compilers=("gcc", "clang")):
+    """For each compiler, the rows."""
+    needs(*compilers, "addr2line")
+    direct.write("p.c", source)
+    settings = {"sources": "p.c", "build": "{cc} -g -O2 -fopenmp -o p p.c", "regions": True}
+    direct.configure(b=command(run, matrix={"cc": list(compilers)}, **settings))
+    direct.run()
+    return [direct.table("regions", cc=compiler) for compiler in compilers]
+
+
+@pytest.mark.parametrize("wait", ["taskwait", "taskwait depend(in: x)"])
+def test_a_task_that_waits_for_another_does_no_work(direct, wait):
+    source = f"""
+        #include <unistd.h>
+        int main(void) {{
+          _Pragma("omp parallel num_threads(2)") _Pragma("omp single") _Pragma("omp task") {{
+            _Atomic int begun = 0; int x;
+            _Pragma("omp task shared(begun) depend(out: x)") begun = 1, usleep(600000);
+            while (!begun) {{}}
+            _Pragma("omp {wait}")
+          }}
+        }}"""
+    for (row,) in regions_of(direct, source):  # one of the two threads waits throughout
+        assert 0.35 < float(row["sync_s"]) / float(row["wall_s"]) < 0.55
+
+
+FORKS = """
+    #include <stdlib.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    __attribute__((noinline)) void step(void) { _Pragma("omp parallel num_threads(1)") usleep(100000); }
+    int main(int count, char** words) {
+      for (int i = 0; i < 4; ++i) step();
+      for (int child = 1; child < count; ++child) {
+        if (!fork()) step(), child == 1 ? exit(0) : _exit(0);
+        wait(0);
+      }
+      step();
+    }"""
+
+
+@pytest.mark.parametrize(
+    ("run", "instances"), [("./p two children", 7), ("./p; ./p", 10), ("./p & ./p & wait; ./p", 10)]
+)
+def test_processes_in_turn_add_up_and_those_side_by_side_do_not(direct, run, instances):
+    ((row,),) = regions_of(direct, FORKS, run, ["gcc"])
+    assert (float(row["instances"]), row["rank_wait_s"]) == (instances, "")
+    assert float(row["wall_s"]) >= instances / 10
+
+
+def test_a_scan_and_a_conditional_lastprivate_give_their_right_answers(direct):
+    source = """
+        int sums[1000], last;
+        __attribute__((noinline)) void find(void) {
+          _Pragma("omp for lastprivate(conditional: last) schedule(dynamic)")
+          for (int i = 0; i < 1000; ++i) if (i % 7 == 0) last = i;
+        }
+        int main(void) {
+          int sum = 0;
+          _Pragma("omp parallel for reduction(inscan, +: sum) num_threads(3)")
+          for (int i = 0; i < 1000; ++i) { sum += i; _Pragma("omp scan inclusive(sum)") sums[i] = sum; }
+          _Pragma("omp parallel num_threads(3)") find();
+          for (int i = 0; i < 1000; ++i) if (sums[i] != i * (i + 1) / 2) return 1;
+          return last != 994;
+        }"""
+    assert len(regions_of(direct, source, compilers=["gcc"])[0]) == 2
+
+
+def test_a_nested_region_is_one_in_each_function_that_inlines_it(direct):
+    source = """
+        volatile int sink;
+        static inline __attribute__((always_inline)) void ask(void) { _Pragma("omp parallel") ++sink; }
+        __attribute__((noinline)) void update(void) { ask(); ask(); ask(); ++sink; }
+        __attribute__((noinline)) void invert(void) { ask(); --sink; }
+        int main(void) { _Pragma("omp parallel num_threads(1)") update(), invert(); }"""
+    for rows in regions_of(direct, source):
+        nested = {
+            r["region"]: (r["location"], float(r["instances"])) for r in rows if r["level"] == "1"
+        }
+        assert nested == {"update": ("p.c:3", 3), "invert": ("p.c:3", 1)}
 
 
 def test_a_missing_compiler_says_what_to_install(direct):

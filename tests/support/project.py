@@ -20,6 +20,9 @@ REPOSITORY = Path(__file__).parents[2]
 SHARED = REPOSITORY.parent / "shared"
 NO_SHARED = "the real logs and reference values in ../shared are missing"
 EMULATOR = REPOSITORY / "tests" / "emulator"
+MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+# Run by each rank, it writes down where it finds itself.
+WHERE = 'echo "${SLURMD_NODENAME:-$(uname -n)} $(taskset -cp $$ | cut -d: -f2)" >>"$1"'
 
 
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason=NO_SHARED)

@@ -18,12 +18,13 @@ PLATFORMS = "platforms"
 OUTDATED = ".outdated"  # the suffix of a mark beside a probe whose machine has changed
 BUILDS = "builds"
 RECEIPTS = "receipts"
+SHARED_JOBS = f"{RECEIPTS}/shared.jobs"  # no benchmark has such a slug
 PARSED = "parsed"
 TABLES = "tables"
 TABLE_NAMES = (
     "samples", "cells", "comparisons", "phases", "amdahl", "regions", "scaling", "timeline", "profiles",
     "builds", "history", "ranking", "pivot", "best", "changes", "levels",
-    "differences",
+    "differences", "placement",
 )  # fmt: skip
 FIGURES = "figures"
 REPORT = "report.html"

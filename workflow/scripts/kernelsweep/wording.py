@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import itertools
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -59,3 +60,10 @@ def format_bytes(size: float) -> str:
             return f"{size:.4g} {unit}"
         size /= 1024
     return f"{size:.4g} TiB"
+
+
+def spans(numbers: Iterable[int]) -> str:
+    """As Linux lists CPUs: 0-3,8."""
+    runs = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    ends = ([number for _, number in run] for _, run in runs)
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in ends)

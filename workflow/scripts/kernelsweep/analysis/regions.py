@@ -11,8 +11,24 @@ from typing import Any
 from kernelsweep.model.sample import Region
 
 IDENTITY = ("address", "region", "location", "level", "ancestor_thread", "invoker", "construct")
-MEASURED = ("parallelism", "instances", "wall_s", "fork_s", "sync_s", "wait_s", "lock_s")
-COLUMNS = (*IDENTITY, *MEASURED, "overhead_percent", "local_speedup", "global_speedup")
+MEASURED = (
+    "parallelism",
+    "instances",
+    "wall_s",
+    "fork_s",
+    "sync_s",
+    "wait_s",
+    "lock_s",
+    "rank_wait_s",
+)
+COLUMNS = (
+    *IDENTITY,
+    *MEASURED,
+    "slowest_rank",
+    "overhead_percent",
+    "local_speedup",
+    "global_speedup",
+)
 
 
 def _derived(region: Region, application_s: float) -> Region:
@@ -37,7 +53,8 @@ def _typical(samples: list[Region]) -> Region:
     counts = {
         c: int(medians[c]) for c in ("parallelism", "instances") if medians.get(c, 0.5) % 1 == 0
     }
-    return replace(samples[0], **medians | counts)
+    slowest = statistics.mode(sample.slowest_rank for sample in samples)
+    return replace(samples[0], slowest_rank=slowest, **medians | counts)
 
 
 def summarise(rounds: Sequence[Sequence[Region]]) -> list[Region]:

@@ -1,8 +1,8 @@
 """Speed-up and efficiency as ranks and threads grow, and where the rest goes.
 
-Time is the serial part, plus each outermost region's waiting and its work. Perfect scaling would
-shrink all three alike, so what each exceeds that by is its share of the loss. With the efficiency,
-the three shares add up to 100%.
+Time is the serial part, plus each outermost region's work, its threads' waiting for each other, and the
+wait for its slowest rank. Perfect scaling would shrink all four alike, so what each exceeds that by is
+its share of the loss. With the efficiency, the four shares add up to 100%.
 """
 
 import statistics
@@ -15,7 +15,7 @@ from kernelsweep.model.results import CellResult
 from kernelsweep.units import parse_unit
 
 PROGRAM = "(program)"
-LOSSES = ("imbalance_percent", "serial_percent", "inflation_percent")
+LOSSES = ("imbalance_percent", "rank_imbalance_percent", "serial_percent", "inflation_percent")
 COLUMNS = (
     "series",
     "address",
@@ -27,11 +27,11 @@ COLUMNS = (
     "efficiency_percent",
     *LOSSES,
 )
-COUNTS = ("ranks", "threads")
+COUNTS = ("nodes", "ranks", "threads")
 
 
 def _workers(cell: CellResult) -> int | None:
-    counts = [str(cell.axes.get(axis, 1)) for axis in COUNTS]
+    counts = [str(len(cell.places) or cell.axes.get("ranks", 1)), str(cell.axes.get("threads", 1))]
     return (
         int(counts[0]) * int(counts[1])
         if all(count.isdecimal() and int(count) for count in counts)
@@ -40,7 +40,7 @@ def _workers(cell: CellResult) -> int | None:
 
 
 def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
-    """For the program and each outermost region: location, time, and its waiting, serial part and work."""
+    """For the program and each outermost region: location, time, and the parts in the order of LOSSES."""
     headline = cell.metrics[0]
     median = statistics.median(cell.values[headline.name])
     is_speed = headline.better == "higher" and parse_unit(headline.unit).is_rate
@@ -51,8 +51,8 @@ def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
     parts = {
         row.address: (
             row.location,
-            row.wall_s,
-            (row.sync_s, 0, row.wall_s - row.sync_s),
+            row.wall_s + (row.rank_wait_s or 0),
+            (row.sync_s, row.rank_wait_s or 0, 0, row.wall_s - row.sync_s),
         )
         for row in outermost
     }
@@ -63,7 +63,10 @@ def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
             sum(r.wall_s for r in outermost),
             outermost[0].application_s or time,
         )
-        split = tuple(part * time / whole for part in (sync, whole - wall, wall - sync))
+        # A rank that is slow in one region may catch up in another, and then nobody waits.
+        ranks = min(sum(r.rank_wait_s or 0 for r in outermost), max(0, whole - wall))
+        own = (sync, ranks, whole - wall - ranks, wall - sync)
+        split = tuple(part * time / whole for part in own)
     return {PROGRAM: ("", time, split)} | parts
 
 
@@ -74,7 +77,8 @@ def scaling_rows(
     series = defaultdict(list)
     for cell in cells:
         if cell.rounds and not cell.is_control and _workers(cell):
-            series[tuple((a, v) for a, v in cell.axes.items() if a not in COUNTS)].append(cell)
+            counts = COUNTS if cell.places else COUNTS[1:]  # without ranks, nodes are the program's
+            series[tuple((a, v) for a, v in cell.axes.items() if a not in counts)].append(cell)
     for number, members in enumerate(series.values()):
         members.sort(key=lambda cell: _workers(cell) or 0)
         fewest, most = _workers(members[0]) or 1, _workers(members[-1])

@@ -35,6 +35,7 @@ from kernelsweep.model.results import (
     MachineSummary,
     Parsed,
 )
+from kernelsweep.wording import spans
 
 BUILD_FACTS = (
     "compile_s", "instructions", "vector128", "vector256", "vector512", "fma", "registers",
@@ -64,6 +65,7 @@ COLUMNS = {
     "changes": changes.COLUMNS,
     "levels": changes.LEVEL_COLUMNS,
     "differences": why.COLUMNS,
+    "placement": ("rank", "host", "rank_cpus"),
     "pivot": ("metric", "unit"),  # and then one for each value of an axis
 }  # fmt: skip
 NOT_REACHED = "the search did not come to it"
@@ -262,6 +264,8 @@ class _Aggregator:
         self._extend("phases", cell, self._phases[id(cell)])
         self._extend("regions", cell, map(vars, regions.summarise(cell.regions)))
         self._extend("timeline", cell, _timeline_rows(cell))
+        places = ({"rank": p.rank, "host": p.node, "rank_cpus": spans(p.cpus)} for p in cell.places)
+        self._extend("placement", cell, places)
         self._extend("profiles", cell, map(vars, cell.profile))
         self.samples.add(self._labels[id(cell)]["_cell"], cell, attempt)
         return {
@@ -311,6 +315,7 @@ def aggregate(
     frames["comparisons"] = frames["comparisons"].astype(
         {"rounds_needed": "Int64", "control": bool, "paired": bool, "watched": bool}
     )
+    frames["regions"] = frames["regions"].astype({"slowest_rank": "Int64"})
     frames["builds"] = frames["builds"].astype(dict.fromkeys(BUILD_FACTS[1:], "Int64"))
     frames["phases"] = frames["phases"].astype(
         {"rank": "Int64", "phase_events": "Int64", "kernel": bool}

@@ -55,15 +55,13 @@ def _gpu(ordinal: int) -> Gpu | None:
 
 def probe_hardware(gpu: int | None = 0) -> Hardware:
     """`gpu` is the number of the device to ask, if any."""
-    cpus = os.cpu_count() or 1
     return Hardware(
         architecture=platform.machine(),
         cpu=_cpu_model(),
         cpu_family=llvm.get_host_cpu_name(),
         cpu_features=llvm.get_host_cpu_features().flatten(),
-        cpus=cpus,
-        # A Slurm job is confined to what it asked for, but the next one may ask for the node.
-        usable_cpus=cpus if "SLURM_JOB_ID" in os.environ else len(cpus_by_preference()),
+        cpus=os.cpu_count() or 1,
+        usable_cpus=len(cpus_by_preference()),
         memory_bytes=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         gpu=None if gpu is None else _gpu(gpu),
         granted_gpus=int(

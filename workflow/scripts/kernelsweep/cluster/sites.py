@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from kernelsweep.campaign.cells import Benchmark
-from kernelsweep.campaign.config import ConfigError
 from kernelsweep.campaign.platforms import Platform
-from kernelsweep.cluster import slurm
+from kernelsweep.cluster.nodes import NodeKind, kinds_of
+from kernelsweep.model.machine import Machine, Room
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.requests import Resources
 
@@ -24,13 +24,25 @@ class Executor(StrEnum):
 
 
 @dataclass(frozen=True)
+class Need:
+    """Of one job. Memory, CPUs and GPUs are those of each node."""
+
+    seconds: float
+    memory_bytes: int = 0
+    cpus: int = 1
+    gpus: int = 1
+    nodes: int = 1
+    is_timed: bool = False
+
+
+@dataclass(frozen=True)
 class Site:
     """A platform, as seen by a job that does or does not ask for a GPU."""
 
     name: str = ""  # empty if the configuration names no platform, or the run is local
     platform: Platform | None = None  # None for this machine
     gpu: bool = False
-    nodes: slurm.Nodes | None = field(default=None, repr=False)  # known on Slurm
+    kinds: tuple[NodeKind, ...] = field(default=(), repr=False)  # known on Slurm
 
     @property
     def setup(self) -> str:
@@ -39,35 +51,46 @@ class Site:
     @property
     def exclusive(self) -> bool | None:
         """Whether a timed job gets its node to itself. None for this machine."""
-        return (self.platform.exclusive and self.nodes is not None) if self.platform else None
+        return (self.platform.exclusive and bool(self.kinds)) if self.platform else None
 
-    def resources(
-        self,
-        seconds: float,
-        memory_bytes: int = 0,
-        cpus: int = 1,
-        gpus: int = 1,
-        timed: bool = False,
-    ) -> Resources | None:
+    def offering(self, probed: Machine) -> Machine:
+        """A probe is confined to what it asked for, but the next job may ask for more."""
+        cpus = probed.hardware.cpus
+        room = Room(_UNLIMITED, cpus)
+        if self.kinds:
+            cpus = min(kind.cpus for kind in self.kinds)
+            room = Room(max(k.most_nodes for k in self.kinds), max(k.cpus for k in self.kinds))
+        return replace(probed, hardware=replace(probed.hardware, usable_cpus=cpus), room=room)
+
+    def resources(self, need: Need) -> Resources | None:
         if not (platform := self.platform):
             return None
-        nodes = self.nodes or slurm.Nodes(cpus, _UNLIMITED, _UNLIMITED, False)
-        exclusive = timed and self.exclusive
+        memory_mb = BASE_MEMORY_MB + math.ceil(1.25 * need.memory_bytes / 2**20)
+        kinds = self.kinds or [NodeKind(need.cpus, _UNLIMITED, _UNLIMITED, _UNLIMITED, False)]
+        cpus = min(need.cpus, max(kind.cpus for kind in kinds))
+        kinds = [kind for kind in kinds if kind.cpus >= cpus]
+        most_mem_mb = max(kind.memory_mb for kind in kinds)
+        kinds = [kind for kind in kinds if kind.memory_mb >= min(memory_mb, most_mem_mb)]
+        exclusive = need.is_timed and self.exclusive
         model, _, count = (platform.gpus or "1").rpartition(":")
-        gres = ":".join(filter(None, ("gpu", model, str(max(gpus, int(count))))))
+        gres = ":".join(filter(None, ("gpu", model, str(max(need.gpus, int(count))))))
+        nodes = need.nodes if need.nodes > 1 else None
         return Resources(
             # An exclusive job's step still gets only the CPUs that it asks for.
-            cpus_per_task=nodes.cpus if exclusive else min(cpus, nodes.cpus),
-            runtime=math.ceil((seconds + START_UP_S) / 60),
-            mem_mb=BASE_MEMORY_MB + math.ceil(1.25 * memory_bytes / 2**20),
+            cpus_per_task=min(kind.cpus for kind in kinds) if exclusive else cpus,
+            runtime=math.ceil((need.seconds + START_UP_S) / 60),
+            mem_mb=memory_mb,
+            # One task on each node holds its CPUs, and each cell divides them among its ranks.
+            nodes=nodes,
+            tasks=None if self.gpu else nodes,  # with GPUs, the plugin would take it per GPU
             slurm_partition=platform.partition,
             slurm_account=platform.account,
             qos=platform.qos,
             constraint=platform.constraint,
             gres=gres if self.gpu else None,
             slurm_extra="--exclusive" if exclusive else None,
-            most_runtime=int(min(nodes.most_minutes, _UNLIMITED)),
-            most_mem_mb=nodes.memory_mb,
+            most_runtime=int(min(max(kind.most_minutes for kind in kinds), _UNLIMITED)),
+            most_mem_mb=most_mem_mb,
         )
 
 
@@ -86,13 +109,12 @@ def sites_of(
     needs_gpu, sites = any(map(benchmark.suite.needs_gpu, group)), []
     for name in benchmark.platforms_for(group, platforms):
         platform = platforms.get(name, Platform())
-        nodes = slurm.nodes_of(platform) if executor is Executor.SLURM else None
-        if executor is Executor.SLURM and not nodes:
-            key = f"platforms.{name or 'NAME'}.partition"
-            what = (
-                f"partition {platform.partition!r}" if platform.partition else "default partition"
-            )
-            raise ConfigError(key, f"Slurm lists no {what}. Check `sinfo`.")
-        has_gpus = nodes.has_gpus if nodes else platform.offers_gpus
-        sites.append(Site(name, platform, needs_gpu and has_gpus and platform.gpus != "0", nodes))
+        kinds = kinds_of(name, platform) if executor is Executor.SLURM else ()
+        with_gpus = tuple(kind for kind in kinds if kind.has_gpus)
+        gpu = (
+            needs_gpu
+            and platform.gpus != "0"
+            and bool(with_gpus if kinds else platform.offers_gpus)
+        )
+        sites.append(Site(name, platform, gpu, with_gpus if gpu else kinds))
     return sites

@@ -19,7 +19,7 @@ from kernelsweep.cluster.sites import Executor
 from kernelsweep.dag import folder
 from kernelsweep.dag.folder import clear_errors
 from kernelsweep.dag.progress import Progress, cluster_cost
-from kernelsweep.dag.unpublished import Invocation, lift_job_rate_limit
+from kernelsweep.dag.unpublished import Invocation, extend_slurm_executor, lift_job_rate_limit
 from kernelsweep.model.requests import DerivedRequest, Request
 from kernelsweep.plan.code import Code
 from kernelsweep.plan.groups import find_sources
@@ -72,8 +72,17 @@ class Campaign:
             self._as_stored = self._shows_what_is_stored(benchmarks)
             if self._writes:
                 folder.claim(self.results, measures=not self._as_stored)
+                if invocation.executor is Executor.SLURM:
+                    self._drive_slurm()
                 self.code.copy_to(self.results)
                 atexit.register(self.progress.print_summary, self.results.absolute())
+
+    def _drive_slurm(self) -> None:
+        from kernelsweep.dag import slurm_driver  # which loads the plugin
+
+        self._planner.reuse.awaited_jobs = slurm_driver.wait_for_earlier_jobs(self.results)
+        follow = slurm_driver.FollowingExecutor
+        extend_slurm_executor(follow, progress=self.progress, results=self.results)
 
     def _shows_what_is_stored(self, benchmarks: list[Benchmark]) -> bool:
         """If only a report is wanted, and it is of results that cannot be measured here."""
@@ -139,6 +148,8 @@ class Campaign:
         request = self.request(job)
         with clear_errors():
             if self._writes:
+                for member in getattr(request, "members", ()):
+                    self.hand_over(member)
                 path = self.results / layout.request_of(job)
                 save_record(path, replace(request, code=self.code.folder))
 

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections import ChainMap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ import click
 
 import snakemake_logger_plugin_kernelsweep as plugin
 from kernelsweep import layout
-from kernelsweep.cluster import slurm
 from kernelsweep.cluster.sites import Executor, on_try
+from kernelsweep.cluster.slurm import QueuedJob
 from kernelsweep.dag.folder import clear_errors
 from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.requests import MeasureRequest, Request
@@ -32,7 +33,8 @@ def _end_of(file: str) -> str:
 
 def cluster_cost(plan: Plan, probes: Probes) -> str:
     requests = [*map(probes.requests.get, probes.missing), *map(plan.keyed.get, plan.pending)]
-    hours = sum(on_try(r.resources, 1).runtime for r in requests if r and r.resources) / 60
+    asked = (on_try(request.resources, 1) for request in requests if request and request.resources)
+    hours = sum(one.runtime * (one.nodes or 1) for one in asked) / 60
     bound = " That is an upper bound, as the nodes are not probed yet." * bool(probes.missing)
     jobs = count(len(requests), "Slurm job")
     return f"{jobs} will be submitted, for at most {hours:.1f} node-hours before any retry.{bound}"
@@ -45,6 +47,7 @@ class Progress:
         self._plan, self._has_salvaged = Plan({}), False
         self._waiting: dict[str, float] = {}  # the budget of each job that has yet to start
         self._causes: dict[str, str] = {}
+        self.ended: dict[str, QueuedJob] = {}  # the Slurm jobs that have failed, by number
 
     def expect(self, plan: Plan) -> None:
         self._plan = plan
@@ -52,15 +55,29 @@ class Progress:
         self._waiting = {job: goal.budget_s if goal else 0 for job, goal in goals.items()}
         self.requests.maps += [plan.keyed, plan.derived]
 
+    def _job_of(self, logs: Sequence[str]) -> str:
+        return logs[0].removeprefix(f"{self._results}/logs/").removesuffix(".log") if logs else ""
+
+    def _lacking(self, job: str) -> list[str]:
+        """The outputs that are missing, of a job or of the groups that share it."""
+        members = getattr(self.requests.get(job), "members", [job])
+        return [member for member in members if not (self._results / member).exists()]
+
+    def groups_left(self, logs: Sequence[str]) -> int:
+        return len(self._lacking(self._job_of(logs)))
+
     def line_for(self, event: plugin.JobEvent) -> str | None:
         """None if the job is not one of ours."""
-        job = event.logs[0].removeprefix(f"{self._results}/logs/").removesuffix(".log")
+        job = self._job_of(event.logs)
         if job not in self.requests:
             return "" if job == layout.GATE else None  # the summary says why the gate failed
         title = self.requests[job].title
         if event.has_failed:
-            self._causes[job] = self._cause(event, self.requests[job])
-            return printable(f"{title} failed: {self._causes[job]}")
+            before, self._causes[job] = (
+                self._causes.get(job),
+                self._cause(event, self.requests[job]),
+            )
+            return printable(f"{title} failed: {self._causes[job]}") * (before != self._causes[job])
         if job not in self._waiting:
             return printable(title)
         left_s, total = sum(self._waiting.values()), len(self._plan.pending)
@@ -72,8 +89,8 @@ class Progress:
 
     def _cause(self, event: plugin.JobEvent, request: Request) -> str:
         own = output_end(_end_of(event.logs[0]))
-        if event.cluster_job and self._executor is Executor.SLURM:
-            known = slurm.cause_of_failure(event.cluster_job, "".join(map(_end_of, event.logs[1:])))
+        if queued := self.ended.get(event.cluster_job or ""):
+            known = queued.cause_of_failure("".join(map(_end_of, event.logs[1:])))
             return f"Slurm job {event.cluster_job}: {known or own or 'see .snakemake/slurm_logs/'}"
         if request.resources and event.message and not (event.cluster_job or own):
             unindented = itertools.takewhile(lambda s: s[:1] != " ", event.message.splitlines())
@@ -109,8 +126,9 @@ class Progress:
         if missing := [job for job in self._plan.pending if not (self._results / job).exists()]:
             from kernelsweep.stages.derive import derive  # pandas and matplotlib are slow to import
 
+            failures = {one: self._failure_of(job) for job in missing for one in self._lacking(job)}
             with clear_errors():
-                derive(self._plan, self._results, {job: self._failure_of(job) for job in missing})
+                derive(self._plan, self._results, failures)
             self._has_salvaged = True
         kept = "Finished results are kept, and the next run does only what is missing."
         print(f"{kept} Logs: {self._results}/logs", flush=True)

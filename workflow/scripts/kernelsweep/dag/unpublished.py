@@ -1,6 +1,7 @@
 """The only use of Snakemake beyond its published interfaces. Each says why it must."""
 
 import contextlib
+import functools
 import io
 import os
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.cli import parse_args
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 from kernelsweep.cluster.sites import Executor
 from snakemake_logger_plugin_kernelsweep import STARTED_IN
@@ -65,3 +67,10 @@ def lift_job_rate_limit(workflow: Any) -> None:
     """
     if workflow.scheduling_settings:
         workflow.scheduling_settings.max_jobs_per_timespan = None
+
+
+def extend_slurm_executor(subclass: type, **arguments: object) -> None:
+    """An executor under another name would not take the profiles and options that users have."""
+    init = functools.partialmethod(subclass.__init__, **arguments)  # type: ignore[misc]
+    plugin = ExecutorPluginRegistry().get_plugin("slurm")
+    plugin.executor = type(subclass.__name__, (subclass,), {"__init__": init})

@@ -51,13 +51,14 @@ class LoadMeter:
     def _totals() -> tuple[float, float, dict[int, float]]:
         return time.monotonic(), sum(os.times()[:4]), _busy_s()
 
-    def read(self, cpus: Collection[int]) -> Load:
-        """`cpus` are those of the sample."""
+    def read(self, cpus: Collection[int], unseen_s: float = 0) -> Load:
+        """`cpus` are those of the sample, and `unseen_s` its CPU time beyond that of our children."""
         (then, own_before, before), self._last = self._last, self._totals()
         now, own, busy = self._last
         spent = {cpu: seconds - before.get(cpu, seconds) for cpu, seconds in busy.items()}
         other_s, rival_s = (
-            sum(spent.get(cpu, 0) for cpu in some) - (own - own_before) for some in (spent, cpus)
+            sum(spent.get(cpu, 0) for cpu in some) - (own - own_before) - unseen_s
+            for some in (spent, cpus)
         )
         return Load(
             round(os.getloadavg()[0], 2), *(round(s, 6) for s in (now - then, other_s, rival_s))

@@ -89,7 +89,8 @@ def _header(request: MeasureRequest, machine: Machine, cells: list[StoredCell]) 
 
 class _Job:
     def __init__(self, request: MeasureRequest, results: Path, progress: Progress) -> None:
-        self._request, self._results, self._machine = request, results, probe()
+        self._request, self._results = request, results
+        self._machine = replace(probe(), room=request.room)
         seen = machine_key(self._machine, request.uses_gpu, bool(request.variables))
         self._planned_for = request.machine_key if seen != request.machine_key else None
         self._folder = folder_of(results, request.benchmark, request.key, seen)

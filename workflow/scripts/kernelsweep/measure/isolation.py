@@ -29,7 +29,7 @@ def own_environment(untuned: bool = True) -> dict[str, str]:
 
 
 def sample_environment(
-    own: Mapping[str, str], threads: int, round_number: int, seed: int
+    own: Mapping[str, str], threads: int | None, round_number: int, seed: int
 ) -> dict[str, str]:
     # The environment's size moves the stack, and with it the timing (Mytkowicz et al., 2009).
     ours = {
@@ -37,4 +37,4 @@ def sample_environment(
         "KERNELSWEEP_SEED": str(seed),
         "KERNELSWEEP_PADDING": "x" * random.randrange(4096),
     }
-    return {**dict.fromkeys(THREAD_VARIABLES, str(threads)), **own, **ours}
+    return {**dict.fromkeys(THREAD_VARIABLES if threads else (), str(threads)), **own, **ours}

@@ -44,6 +44,7 @@ def measure_rounds(
             taken, cpus = runners[cell].take(round_number, round_seed, clocks), runners[cell].cpus
             sample = Sample(
                 round=round_number, cell=cell, time=taken.started, cpus=cpus, files=taken.files,
-                confirms=confirms, **vars(load.read(cpus)), **vars(taken.gpu), **vars(taken.finished),
+                confirms=confirms, places=taken.places, **vars(load.read(cpus, taken.unseen_cpu_s)),
+                **vars(taken.gpu), **vars(taken.finished),
             )  # fmt: skip
             referee.add(sample)

@@ -7,7 +7,7 @@ from kernelsweep.model.build import BuildFacts, Options
 from kernelsweep.model.machine import Machine
 from kernelsweep.model.observed import Observed, Variables
 from kernelsweep.model.recipe import Cell
-from kernelsweep.model.sample import Finished
+from kernelsweep.model.sample import Finished, RankPlace, RankRules
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,8 @@ class PlannedCell:
     builds: dict[str, str]  # the key for each role
     code: str  # a digest of the code that measures it
     control_of: Cell | None = None
+    nodes: int = 1
+    rank_rules: RankRules | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,5 +95,6 @@ class Sample(Finished):
         default_factory=dict
     )  # that it wrote and a metric names, as typed there
     confirms: bool = False  # its round checks the answer of a search, and has no say in it
+    places: list[RankPlace] = field(default_factory=list)  # of a launcher's ranks
     gpu_clock_mhz: int | None = None
     gpu_throttled: bool | None = None

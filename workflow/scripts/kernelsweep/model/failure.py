@@ -11,6 +11,7 @@ class Cause(StrEnum):
     CRASH = auto()  # an exit status, a signal, or a failure that a log reports
     TIMEOUT = auto()
     WRONG_ANSWER = auto()
+    MISPLACED = auto()  # its ranks did not run where they should
     UNREADABLE = auto()  # the output holds no valid value
     INCOMPLETE = auto()  # the output stops before the values
     JOB = auto()  # its job left no attempt

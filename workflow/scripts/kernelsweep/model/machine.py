@@ -20,10 +20,18 @@ class Hardware:
     cpu_family: str  # LLVM's name for it
     cpu_features: str  # LLVM's "+a,-b"
     cpus: int  # logical CPUs of the whole machine
-    usable_cpus: int  # those that a job may use
+    usable_cpus: int  # those that a job gets on this node
     memory_bytes: int
     gpu: Gpu | None
     granted_gpus: int  # by Slurm, whoever made them
+
+
+@dataclass(frozen=True)
+class Room:
+    """The most that a job may ask for."""
+
+    nodes: int
+    cpus: int  # on each
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class Machine:
     versions: dict[str, str]
     cuda_versions: dict[str, str]  # empty without a GPU, CuPy or NVRTC
     search_paths: str = ""  # a digest of PATH and its like
+    room: Room | None = None  # on a cluster, or within an allocation
     # From a probe job: whether the inputs of stored attempts are unchanged there, by their digests.
     unchanged: dict[str, bool] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelsweep.model.build import Build, Options
+from kernelsweep.model.sample import RankRules
 
 AxisValue = str | int
 Cell = dict[str, AxisValue]  # a value for each axis
@@ -33,9 +34,11 @@ class Recipe:
     builds: Mapping[str, Build] = field(default_factory=dict)  # by role; "kernel" is the timed one
     threads: int | None = 1  # per rank; None if unknown
     environment: Mapping[str, str] = field(default_factory=dict)
-    ranks: int = 1
+    ranks: int = 1  # on all nodes together
+    nodes: int = 1
+    rank_rules: RankRules | None = None
     pinned: bool = True
-    gpus: int = 0  # that a user's program asks for
+    gpus: int = 0  # that a user's program asks for, on all nodes together
     memory_bytes: int = 0  # that its data takes, if known
     launcher: str = "kernelsweep.measure.builtin"  # the name of a module that is a Launcher
     regions: "Recipe | None" = None  # a run apart from the timed ones, for its parallel regions

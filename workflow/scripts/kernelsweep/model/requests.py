@@ -8,6 +8,7 @@ from typing import Literal
 
 from kernelsweep.model.attempt import Goal, PlannedCell
 from kernelsweep.model.build import PlannedBuild
+from kernelsweep.model.machine import Room
 from kernelsweep.model.metric import ImportRules, Reading
 from kernelsweep.model.observed import Observed, Variables
 from kernelsweep.model.recipe import Cell
@@ -21,6 +22,8 @@ class Resources:
     cpus_per_task: int
     runtime: int  # minutes
     mem_mb: int
+    nodes: int | None = None  # None for one
+    tasks: int | None = None
     slurm_partition: str | None = None
     slurm_account: str | None = None
     qos: str | None = None
@@ -65,6 +68,7 @@ class MeasureRequest(Request):
     builds: dict[str, PlannedBuild]  # by key
     uses_gpu: bool
     exclusive: bool | None
+    room: Room | None = None
     goal: Goal
     timeout_s: float
     reading: Reading
@@ -75,6 +79,11 @@ class MeasureRequest(Request):
     first_serial: int = (
         1  # rounds are added to a stored attempt only if its serial is this or higher
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchRequest(Request):
+    members: list[str]  # the receipts that it writes, each by a request of its own
 
 
 @dataclass(frozen=True)

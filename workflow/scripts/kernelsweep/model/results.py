@@ -10,7 +10,7 @@ from kernelsweep.model.failure import Failure
 from kernelsweep.model.metric import Metric
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.run import ProfiledMetric, Value
-from kernelsweep.model.sample import Region, RegionInstance
+from kernelsweep.model.sample import RankPlace, Region, RegionInstance
 
 PREVIOUS = "previous"
 
@@ -43,6 +43,7 @@ class CellResult:
     build: BuildFacts | None = None  # of the timed kernel
     timeline: list[RegionInstance] = field(default_factory=list)
     profile: list[ProfiledMetric] = field(default_factory=list)
+    places: list[RankPlace] = field(default_factory=list)  # in the last round
     counters: dict[str, int] = field(default_factory=dict)
     script: str | None = None  # of a user's program
     doubt: str | None = None
@@ -80,9 +81,9 @@ class CellResult:
             "regions",
             "timeline",
             "profile",
-            "doubt",
         )
-        return replace(self, parts=[], **{name: getattr(other, name) for name in read})
+        values = {name: getattr(other, name) for name in read}
+        return replace(self, parts=[], doubt=other.doubt or self.doubt, **values)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,27 @@ RegionInstance = list[str | int]
 
 
 @dataclass(frozen=True)
+class RankRules:
+    """Of a program whose ranks a launcher such as mpirun may start."""
+
+    knows_ranks: bool  # if not, the command alone says how many there are
+    names_a_launcher: bool
+    may_share: bool  # CPUs
+
+
+@dataclass(frozen=True)
+class RankPlace:
+    rank: int
+    node: str
+    cpus: list[int]
+
+
+@dataclass(frozen=True)
 class Program:
     command: Sequence[str]
     environment: Mapping[str, str]
     threads: int | None  # None: unknown, so it is given every CPU
-    ranks: int = 1
+    ranks: int | None = 1  # on this node; None if unknown
     folder: Path | None = None
     pinned: bool = True
     kept_bytes: int = KEPT_BYTES  # of its standard output
@@ -29,6 +45,7 @@ class Program:
     prepare: Sequence[str] = ()
     cleanup: Sequence[str] = ()
     warmup: int = 0
+    ranks_folder: Path | None = None  # where its ranks report, if it may start some
     setup: Accesses | None = None  # what `setup` touched; None if nothing is observed
     unprofiled: "Program | None" = None  # what is traced, if the command wraps it in a profiler
     reads: str | None = None  # if set, all runs of all programs with this text read the same files
@@ -63,6 +80,8 @@ class Region:
     sync_s: float
     wait_s: float | None = None
     lock_s: float | None = None
+    rank_wait_s: float | None = None  # by how much the slowest rank exceeds `wall_s`, their mean
+    slowest_rank: int | None = None
     application_s: float | None = None  # the time of the whole program
     # Derived later, unless a log has printed them:
     overhead_percent: float | None = None

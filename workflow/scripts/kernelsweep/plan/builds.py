@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
-from kernelsweep.cluster.sites import Site
+from kernelsweep.cluster.sites import Need, Site
 from kernelsweep.files import digest
 from kernelsweep.layout import BUILDS
 from kernelsweep.model.build import PlannedBuild
@@ -21,11 +21,13 @@ OWN_BUILD_S, USERS_BUILD_S, BUILD_MEMORY_BYTES = 90, 1800, 2**31
 
 def _name(build: PlannedBuild) -> str:
     named = (build.options.get(key) for key in ("process", "variant", "workload", "script"))
-    unnamed = (
-        "a copy of the sources"
-        if "script" in build.options
-        else ".".join(build.builder.split(".")[-2:])
-    )
+    unnamed = ".".join(build.builder.split(".")[-2:])
+    if "script" in build.options:
+        unnamed = "a copy of the sources"
+    elif "role" in build.options:
+        unnamed = {"tool": "the profiler of regions", "hook": "what places ranks"}[
+            str(build.options["role"])
+        ]
     what = str(next(filter(None, named), unnamed))
     what = what.partition("\n")[0][:80]
     return f"{what} for {build.target.backend}" if build.target else what
@@ -38,7 +40,7 @@ def _request(builds: dict[str, PlannedBuild], site: Site, environment: Environme
         title=f"Building {_name(first)}" + f" and {count(len(others), 'other')}" * bool(others),
         environment=environment,
         setup=site.setup,
-        resources=site.resources(seconds, BUILD_MEMORY_BYTES),
+        resources=site.resources(Need(seconds, BUILD_MEMORY_BYTES)),
         builds=builds,
     )
 

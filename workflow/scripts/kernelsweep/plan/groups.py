@@ -1,6 +1,7 @@
 """Decide what each group would run on the probed machine, and give it its key."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -9,12 +10,12 @@ from kernelsweep.analysis.machines import describe
 from kernelsweep.backends.targets import target_for
 from kernelsweep.campaign.cells import Benchmark
 from kernelsweep.campaign.config import errors_under
-from kernelsweep.cluster.sites import Site
+from kernelsweep.cluster.sites import Need, Site
 from kernelsweep.files import digest
 from kernelsweep.model.attempt import Goal, PlannedCell
 from kernelsweep.model.build import Build, PlannedBuild
 from kernelsweep.model.failure import Unavailable
-from kernelsweep.model.machine import Hardware, Machine
+from kernelsweep.model.machine import Machine, Room
 from kernelsweep.model.metric import Metric, Reading
 from kernelsweep.model.observed import Variables
 from kernelsweep.model.recipe import Cell, Recipe
@@ -37,6 +38,7 @@ MOST_ROUNDS_ASKED_FOR = 10  # in a cluster job's time limit, beyond the budget
 NO_CUPY = "CuPy or NVRTC is not installed; install the extra cuda12 or cuda13"
 _FROM_THE_RECIPE = (
     "launcher", "sampler", "options", "backend", "threads", "ranks", "pinned", "gpus", "environment",
+    "nodes", "rank_rules",
 )  # fmt: skip
 _Recipes = list[tuple[Cell, Recipe]]
 
@@ -60,17 +62,40 @@ def readings_of(benchmarks: Iterable[Benchmark]) -> Iterator[tuple[str, Reading]
         yield from ((f"{benchmark.name} ({kind})", how) for kind, how in PROFILE_READINGS.items())
 
 
-def recipe_on(benchmark: Benchmark, cell: Cell, hardware: Hardware) -> Recipe:
+def recipe_on(benchmark: Benchmark, cell: Cell, machine: Machine) -> Recipe:
     """Raises Unavailable if the cell cannot run there."""
+    hardware = machine.hardware
     recipe = benchmark.suite.recipe(cell, hardware)
     if recipe.backend:
         target_for(recipe.backend, hardware)
-    needed, usable = (recipe.threads or 1) * recipe.ranks, hardware.usable_cpus
+    room = machine.room or Room(1, hardware.usable_cpus)
+    if recipe.nodes > room.nodes:
+        advice = "" if machine.room else "; run it with --profile slurm"
+        raise Unavailable(f"needs {recipe.nodes} nodes, and jobs here get {room.nodes}{advice}")
+    needed, usable = (recipe.threads or 1) * math.ceil(recipe.ranks / recipe.nodes), room.cpus
     if needed > usable and not benchmark.settings.oversubscribe:
         raise Unavailable(
             f"needs {needed} CPUs, and jobs here get {usable}; `oversubscribe: true` runs it anyway"
         )
     return recipe
+
+
+def _need_of(recipes: list[Recipe], seconds: float, machine: Machine) -> Need:
+    """The largest of each kind, so that all cells can take turns in one allocation."""
+
+    def cpus(recipe: Recipe) -> int:
+        ranks = math.ceil(recipe.ranks / recipe.nodes)
+        is_known = recipe.threads and (not recipe.rank_rules or recipe.rank_rules.knows_ranks)
+        return max((recipe.threads or 1) * ranks, 0 if is_known else machine.hardware.usable_cpus)
+
+    return Need(
+        seconds,
+        max(recipe.memory_bytes for recipe in recipes),
+        max(map(cpus, recipes)),
+        max(math.ceil(recipe.gpus / recipe.nodes) for recipe in recipes),
+        max(recipe.nodes for recipe in recipes),
+        is_timed=True,
+    )
 
 
 def _under_nsight(recipe: Recipe) -> Recipe:
@@ -158,13 +183,12 @@ class GroupPlanner:
         # The last round may start as the budget ends. A job that needs more is continued by its retry.
         overtime = min(max(goal.rounds, FEWEST_ROUNDS * goal.is_gated), MOST_ROUNDS_ASKED_FOR)
         seconds = goal.budget_s + overtime * settings.timeout
-        memory_bytes = max(recipe.memory_bytes for _, recipe in recipes)
-        cpus = max((c.threads or 0) * c.ranks or machine.hardware.usable_cpus for c in cells)
+        need = _need_of([recipe for _, recipe in recipes], seconds, machine)
         request = MeasureRequest(
             title=_title(name, benchmark, cells),
             environment=environment,
             setup=site.setup,
-            resources=site.resources(seconds, memory_bytes, cpus, max(c.gpus for c in cells), True),
+            resources=site.resources(need),
             benchmark=name,
             is_a_profile=bool(kind),
             suite=settings.suite,
@@ -183,6 +207,7 @@ class GroupPlanner:
             builds={key: self._builds[key] for cell in cells for key in cell.builds.values()},
             uses_gpu=uses_gpu,
             exclusive=site.exclusive,
+            room=machine.room,
             goal=goal,
             timeout_s=settings.timeout,
             reading=PROFILE_READINGS[kind] if kind else benchmark.reading,
@@ -204,7 +229,7 @@ class GroupPlanner:
         recipes, skipped = [], list[str | None]()
         for cell, labelled in zip(group, cells, strict=True):
             try:
-                recipe = recipe_on(self._benchmark, cell, machine.hardware)
+                recipe = recipe_on(self._benchmark, cell, machine)
                 if recipe.backend == "cuda" and not self._probed(site, "cuda")[0].cuda_versions:
                     raise Unavailable(NO_CUPY)
                 recipes.append((labelled, recipe))

@@ -11,10 +11,12 @@ from kernelsweep.inputs.variables import fingerprint
 from kernelsweep.model.recipe import Cell
 from kernelsweep.model.requests import DerivedRequest, Receipt, Request
 from kernelsweep.parsing.attempts import Attempts
+from kernelsweep.plan.batches import batches
 from kernelsweep.plan.builds import BuildJobs
 from kernelsweep.plan.code import Code
 from kernelsweep.plan.derived import derived_requests, parse_request
 from kernelsweep.plan.groups import GroupPlanner, readings_of
+from kernelsweep.plan.numbering import Numbering
 from kernelsweep.plan.probes import Prober, Probes
 from kernelsweep.plan.receipts import Forced, Receipts
 from kernelsweep.plan.reuse import Reuse
@@ -78,11 +80,22 @@ class Planner:
         builds = BuildJobs(self.reuse, receipts.requests.values(), self.forced.builds)
         pending = [job for job, (request, _) in receipts.requests.items() if not request.answer]
         keyed, commit = builds.requests, _project_commit() if pending else None
-        for job, (request, _) in receipts.requests.items():
+        measuring = {}
+        for job, (request, site) in receipts.requests.items():
             folders = {
                 key: builds.folder_of[key] for key in request.builds if key in builds.folder_of
             }
             inputs = dict.fromkeys(filter(None, (request.probe, *map(builds.job_of.get, folders))))
-            keyed[job] = replace(request, inputs=[*inputs], folders=folders, project_commit=commit)
+            request = replace(request, inputs=[*inputs], folders=folders, project_commit=commit)
+            measuring[job] = request, site
         derived = derived_requests(parsing, imports, self.code, self.command, False)
-        return Plan(derived, keyed, builds.pending + pending, receipts.to_write)
+        missing = {job: measuring[job] for job in pending if not (results / job).exists()}
+        shared = dict(batches(missing, Numbering(results)))
+        job_of = {member: job for job, batch in shared.items() for member in batch.members}
+
+        def jobs(outputs: list[str]) -> list[str]:
+            return list(dict.fromkeys(job_of.get(output, output) for output in outputs))
+
+        derived = {job: replace(one, inputs=jobs(one.inputs)) for job, one in derived.items()}
+        keyed |= {job: request for job, (request, _) in measuring.items()} | shared
+        return Plan(derived, keyed, builds.pending + jobs(pending), receipts.to_write)

@@ -9,11 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from kernelsweep.backends.allocation import allocated_nodes
 from kernelsweep.backends.probe import probe
-from kernelsweep.cluster.sites import Site
+from kernelsweep.cluster.sites import Need, Site
 from kernelsweep.files import digest
 from kernelsweep.layout import OUTDATED, PLATFORMS, slug
-from kernelsweep.model.machine import Gpu, Machine
+from kernelsweep.model.machine import Gpu, Machine, Room
 from kernelsweep.model.observed import Observed
 from kernelsweep.model.requests import ProbeRequest
 from kernelsweep.records import load_if_whole, load_record
@@ -40,7 +41,9 @@ class Probes:
 
     @functools.cached_property
     def _here(self) -> Machine:
-        return probe()
+        machine, nodes = probe(), len(allocated_nodes())
+        room = Room(nodes, machine.hardware.usable_cpus) if nodes else None
+        return replace(machine, room=room)
 
     def _job_for(self, site: Site, environment: Environment) -> str | None:
         """None if jobs there see what this process sees."""
@@ -54,7 +57,7 @@ class Probes:
             title=f"Probing {site.name or 'the hardware'}{' with a GPU' * site.gpu}",
             environment=environment,
             setup=site.setup,
-            resources=site.resources(PROBE_S),
+            resources=site.resources(Need(PROBE_S)),
             observed=observed,
         )
         return job
@@ -66,14 +69,17 @@ class Probes:
             return self._here, None
         if not (self._results / job).exists():
             raise Unprobed(job)
-        return load_record(Machine, self._results / job), job
+        machine = load_record(Machine, self._results / job)
+        return site.offering(machine) if site.platform else replace(
+            machine, room=self._here.room
+        ), job
 
     def at_best(self, site: Site, environment: Environment) -> Probed:
         """With a guess for what is not probed yet, so that a dry run can give an upper bound."""
         try:
             return self.of(site, environment)
         except Unprobed:
-            return _able_to_run_anything(self._here), None
+            return site.offering(_able_to_run_anything(self._here)), None
 
     @property
     def missing(self) -> list[str]:
@@ -98,5 +104,5 @@ def _able_to_run_anything(machine: Machine) -> Machine:
     features = re.sub("(^|,)-", r"\1+", machine.hardware.cpu_features)
     gpu = Gpu("unknown", "sm_80", 2**50, "", "")
     hardware = replace(machine.hardware, cpu="unknown", cpu_features=features, gpu=gpu)
-    hardware = replace(hardware, usable_cpus=2**20, memory_bytes=2**50)
+    hardware = replace(hardware, cpus=2**20, memory_bytes=2**50)
     return replace(machine, hardware=hardware, cuda_versions={"cupy": "unknown"})

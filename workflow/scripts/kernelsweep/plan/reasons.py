@@ -24,7 +24,10 @@ def _setting(old: PlannedCell, new: PlannedCell) -> str | None:
     before, after = (
         {
             **cell.options,
-            **{name: getattr(cell, name) for name in ("environment", "threads", "ranks", "gpus")},
+            **{
+                name: getattr(cell, name)
+                for name in ("environment", "threads", "ranks", "nodes", "gpus")
+            },
         }
         for cell in (old, new)
     )

@@ -25,6 +25,7 @@ class Reuse:
         self._observed = dict[str, Observed]()  # by digest; most groups share theirs
         self._changes: dict[str, str | None] = {}
         self._outputs: dict[str, set[str]] = {}
+        self.awaited_jobs = set[str]()  # whose results are as fresh as this run's own
         self._by_keys = functools.cache(self._index)
 
     def _index(self, benchmark: str) -> dict[tuple[str, str], list[str]]:
@@ -59,10 +60,14 @@ class Reuse:
             self._outputs[benchmark] = {path for observed in every for path in observed.written}
         return self._outputs[benchmark]
 
+    def _was_awaited(self, attempt: str, request: MeasureRequest) -> bool:
+        summary = self.attempts.parse(attempt, request.reading).attempt
+        return bool(summary and summary.slurm_job in self.awaited_jobs)
+
     def change(self, attempt: str, request: MeasureRequest, machine: Machine) -> str | None:
         """Why the attempt's inputs rule it out, in words."""
         for name, observed in self._observed_by(attempt, request.reading).items():
-            if observed.doubt:
+            if observed.doubt and not self._was_awaited(attempt, request):
                 return f"its inputs are not all known, as {observed.doubt}"
             if name not in self._changes:
                 outputs = functools.partial(self._written, request.benchmark, request.reading)

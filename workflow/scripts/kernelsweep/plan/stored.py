@@ -53,7 +53,7 @@ def ran_on_a_cluster(results: Path, benchmarks: Iterable[Benchmark]) -> bool:
 
 def _why_skipped(benchmark: Benchmark, cell: Cell, machine: Machine) -> str | None:
     try:
-        recipe = recipe_on(benchmark, cell, machine.hardware)
+        recipe = recipe_on(benchmark, cell, machine)
     except Unavailable as reason:
         return str(reason)
     except SettingError:  # another package's suite may still look for its sources

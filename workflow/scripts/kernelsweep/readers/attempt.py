@@ -8,6 +8,7 @@ from kernelsweep.model.metric import Reading
 from kernelsweep.model.results import CellResult, Conditions
 from kernelsweep.model.run import Run
 from kernelsweep.readers.patterns import Printed
+from kernelsweep.readers.places import UNSEEN, misplaced
 from kernelsweep.readers.reading import exit_failure, read_sample
 from kernelsweep.readers.tally import Tally
 
@@ -45,6 +46,7 @@ class _CellReader:
         self.failure, self.skipped = self._known.failure, self._known.skipped
         self._tallies: dict[Printed, Tally] = {}
         self._samples: list[Sample] = []
+        self._has_ranks = cell.rank_rules and (cell.nodes > 1 or cell.rank_rules.names_a_launcher)
 
     def add(self, runs: list[Run], sample: Sample) -> None:
         by_axes = {tuple(run.axes.items()): run for run in runs}
@@ -66,8 +68,11 @@ class _CellReader:
     def result(self) -> CellResult:
         if self.failure or self.skipped:
             return replace(self._known, failure=self.failure, skipped=self.skipped)
+        places = self._samples[-1].places if self._samples else []
         cell = replace(
             self._known,
+            places=places,
+            doubt=UNSEEN if self._has_ranks and self._samples and not places else None,
             conditions=_conditions(self._samples),
             round_numbers=[sample.round for sample in self._samples],
             confirming=[sample.round for sample in self._samples if sample.confirms],
@@ -96,7 +101,7 @@ class AttemptReader:
         """
         reader, cell = self._cells[sample.cell], self._stored[sample.cell]
         self.rounds, self.spent_s = sample.round + 1, self.spent_s + sample.elapsed_s
-        if failure := exit_failure(sample, self._timeout_s):
+        if failure := exit_failure(sample, self._timeout_s) or misplaced(cell, sample.places):
             reader.add([Run(failure=failure)], sample)
             return False
         if not reader.failure:

@@ -76,6 +76,7 @@ def findings(view: View, as_stored: bool = False) -> list[Finding]:
             Finding(text, "regions")
             for text in losses.scaling_sentences(view) or losses.region_sentences(view)
         ]
+        found += [Finding(text, "regions") for text in losses.rank_sentences(view)]
         found += [Finding(text, "results") for text in _doubts(view)]
     for doubt in () if as_stored else view.cells["unobserved"].dropna().unique():
         text = f"This will be measured again by every run, since {doubt}. List what it reads under `inputs`."

@@ -8,11 +8,17 @@ from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.scaling import COUNTS, LOSSES, PROGRAM
 from kernelsweep.report.numbers import format_quantity, format_ratio, format_share
 from kernelsweep.report.view import View
-from kernelsweep.wording import prefixed
+from kernelsweep.wording import count, prefixed
 
 MAX_STAGES = 4
 MAX_SERIES = 4
-_LOSS_NAMES = dict(zip(LOSSES, ("imbalance", "the serial part", "work inflation"), strict=True))
+_LOSSES = (
+    "imbalance between threads",
+    "imbalance between ranks",
+    "the serial part",
+    "work inflation",
+)
+LOSS_NAMES = dict(zip(LOSSES, _LOSSES, strict=True))
 
 
 def breakdown_sentence(view: View, rows: list[Row]) -> str | None:
@@ -141,6 +147,23 @@ def region_sentences(view: View) -> list[str]:
     ]
 
 
+def rank_sentences(view: View) -> list[str]:
+    """The region in which the ranks differ most, if by 5% or more of the time in regions."""
+    rows = view.tables["regions"]
+    rows = rows[(rows["level"] == 0) & (rows["rank_wait_s"] > 0)]
+    whole = rows["_cell"].map(rows.groupby("_cell")["wall_s"].sum())
+    rows = rows.assign(share=rows["rank_wait_s"] / whole)
+    return [
+        prefixed(
+            view.label(row),
+            f"the ranks are out of balance in {row['location']}: rank {row['slowest_rank']} takes "
+            f"{format_quantity(row['wall_s'] + row['rank_wait_s'], 's', 3)} there, and the average rank "
+            f"{format_quantity(row['wall_s'], 's', 3)}.",
+        )
+        for row in rows[rows["share"] >= 0.05].sort_values("share").tail(1).to_dict("records")
+    ]
+
+
 def _main_region(view: View, rows: pd.DataFrame) -> str:
     regions = view.tables["regions"]
     regions = regions[
@@ -171,17 +194,11 @@ def scaling_sentences(view: View) -> list[str]:
     for _, series in list(view.tables["scaling"].groupby("series"))[:MAX_SERIES]:
         rows = series[series["_cell"] == series.loc[series["workers"].idxmax(), "_cell"]]
         whole = rows[rows["address"] == PROGRAM].iloc[0]
-        at = "x".join(whole[axis] for axis in COUNTS if axis in view.about.axes)
-        at += (
-            " (ranks x threads)"
-            if "x" in at
-            else " threads"
-            if "threads" in view.about.axes
-            else " ranks"
-        )
+        counts = (axis for axis in COUNTS if axis in view.about.axes)
+        at = ", ".join(count(int(whole[axis]), axis.removesuffix("s")) for axis in counts)
         lost = [
             f"{name} {format_share(whole[column])}"
-            for column, name in _LOSS_NAMES.items()
+            for column, name in LOSS_NAMES.items()
             if pd.notna(whole[column]) and whole[column] >= 0.5
         ]
         sentence = f"at {at}, {whole['kind']} scaling is {format_share(whole['efficiency_percent'])} efficient"

@@ -52,7 +52,7 @@ _OF_A_SEARCH: dict[str, dict[str, Any]] = {
 _TABLES = (
     tables.results, tables.comparisons, tables.phases, tables.amdahl, tables.regions, tables.scaling,
     tables.profiles, tables.builds, tables.history, tables.provenance, tables.ranking, tables.pivot,
-    tables.best, tables.changes, tables.differences,
+    tables.best, tables.changes, tables.differences, tables.placement,
 )  # fmt: skip
 
 

@@ -205,11 +205,19 @@ def regions(view: View) -> Table:
         "sync_s",
         "wait_s",
         "lock_s",
+        "rank_wait_s",
+        "slowest_rank",
         "overhead_percent",
         "local_speedup",
         "global_speedup",
     )
     return table("regions", view.tables["regions"], [*view.varying, "region", "location"], units)
+
+
+def placement(view: View) -> Table:
+    return table(
+        "placement", view.tables["placement"], view.varying, {"rank": ""}, ("host", "rank_cpus")
+    )
 
 
 def scaling(view: View) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
+from kernelsweep.analysis.scaling import COUNTS
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.analysis.verdicts import Obstacle
 from kernelsweep.model.results import PREVIOUS
@@ -122,7 +123,8 @@ def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
         f"; but {other['verdict']} in {_change(other)}"
         for other in others
         if other["_cell"] == row["_cell"] and other["metric"] in tree and not row["control"]
-        if view.tables["regions"].empty  # else more threads wait more, and the regions say where
+        # More threads wait more, and the regions say where.
+        if view.tables["regions"].empty or view.compare not in COUNTS
         if not other["watched"]  # which gets a sentence of its own
         if other["verdict"] in _DECIDED and other["verdict"] != row["verdict"]
     ]

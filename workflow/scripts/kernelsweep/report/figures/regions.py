@@ -7,6 +7,7 @@ from matplotlib.patches import Patch
 from kernelsweep.analysis.scaling import LOSSES, PROGRAM
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.report.figures import style
+from kernelsweep.report.losses import LOSS_NAMES
 from kernelsweep.report.view import View
 
 MAX_INSTANCES = 12
@@ -38,12 +39,8 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
         axes.legend()
     for bars in beside:
         left, handles = 0, []
-        columns = {
-            "efficiency_percent": "efficiency",
-            LOSSES[0]: "imbalance",
-            LOSSES[1]: "serial part",
-            LOSSES[2]: "work inflation",
-        }
+        columns = {"efficiency_percent": "efficiency"}
+        columns |= {column: name for column, name in LOSS_NAMES.items() if split[column].any()}
         for colour, column in zip(("#dddddd", *style.PALETTE[1:]), columns, strict=False):
             width = split[column].astype(float).clip(lower=0).to_numpy()
             handles.append(bars.barh(range(len(split)), width, left=left, color=colour))

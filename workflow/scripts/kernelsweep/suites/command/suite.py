@@ -16,9 +16,11 @@ from kernelsweep.model.build import Build
 from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Hardware
 from kernelsweep.model.recipe import Axis, Cell, Recipe, Workspace
+from kernelsweep.model.sample import RankRules
 from kernelsweep.suites.base import BaseSuite
 from kernelsweep.suites.command import git
 from kernelsweep.suites.command.build import LINK
+from kernelsweep.suites.command.counts import count_of, names_a_launcher
 from kernelsweep.suites.command.sources import Tree, find_inputs, find_tree
 from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
 from kernelsweep.suites.metric_settings import DecimalMark, Metrics, reading_of
@@ -31,6 +33,7 @@ from kernelsweep.suites.settings import (
 )
 
 _PACKAGE = "kernelsweep.suites.command"
+_COUNTS = ("threads", "ranks", "nodes", "gpus")
 # A path and plain words. Starting a shell for them would add a millisecond to every time.
 _NO_SHELL = re.compile(r"[\w.{}-]*/([\w./+-]|\{\w+\})+( ([\w@%+=:,./-]|\{\w+\})+)*\s*")
 
@@ -52,7 +55,8 @@ class CommandSettings(BenchmarkSettings):
     metrics: Metrics = {}
     threads: str | None = None
     ranks: str | None = None
-    gpus: Annotated[int, Field(ge=0, le=64)] = 0
+    nodes: str | None = None
+    gpus: str | None = None
     memory: ByteSize = ByteSize(2**31)  # to ask Slurm for
     regions: bool = False
 
@@ -83,11 +87,12 @@ class CommandSuite(BaseSuite):
         self._builds: dict[str, Build] = {}
         templates = [
             (key, getattr(settings, key) or "")
-            for key in ("setup", "build", "prepare", "run", "cleanup", "threads", "ranks")
+            for key in ("setup", "build", "prepare", "run", "cleanup", *_COUNTS)
         ]
         templates += [(f"env.{name}", value) for name, value in settings.env.items()]
         listed = {"sources": settings.sources, "inputs": settings.inputs, "metrics": self._files}
         templates += [(key, text) for key, texts in listed.items() for text in texts]
+        self._templates = templates
         for key, template in templates:
             try:
                 check_axes(_text(template), settings.matrix)
@@ -146,10 +151,11 @@ class CommandSuite(BaseSuite):
             )
         return self._builds[identity]
 
-    def _tool(self, cell: Any) -> Build:
+    def _library(self, role: str, cell: Any) -> Build:
         variables = {name: value for name, value in self.settings.env.items() if not axes_in(value)}
-        options = {"setup": fill_script(self.settings.setup, cell), "variables": variables}
-        return Build(f"{_PACKAGE}.ompt_build", None, options, is_observed=True)
+        setup = fill_script(self.settings.setup, cell)
+        options = {"role": role, "setup": setup, "variables": variables}
+        return Build(f"{_PACKAGE}.preload_build", None, options, is_observed=True)
 
     def _optional(self, cell: Any) -> dict[str, object]:
         """Those of the launcher's options that are set."""
@@ -168,13 +174,24 @@ class CommandSuite(BaseSuite):
         return {name: value for name, value in options.items() if value}
 
     def _count(self, key: str, cell: Any, *fallbacks: str | None) -> int | None:
-        if template := getattr(self.settings, key):
-            text = fill_text(template, cell)
-            if not (text.isdecimal() and int(text)):
-                raise SettingError(key, f"{text!r} is not a positive whole number.")
-            return int(text)
-        return next(
-            (int(text) for text in fallbacks if text and text.isdecimal() and int(text)), None
+        return count_of(key, getattr(self.settings, key), cell, *fallbacks)
+
+    def _with_ranks(self, recipe: Recipe, cell: Any) -> Recipe:
+        settings, ranks = self.settings, self._count("ranks", cell, cell.get("ranks"))
+        launches = names_a_launcher(str(recipe.options["script"]))
+        # A program with no ranks that is given {nodes} may well mean those of a graph.
+        is_its_own = not (ranks or launches) and any(
+            "nodes" in axes_in(template) for _, template in self._templates
+        )
+        nodes = self._count("nodes", cell, None if is_its_own else cell.get("nodes"))
+        if not (ranks or nodes or launches):
+            return recipe
+        return replace(
+            recipe,
+            ranks=ranks or nodes or 1,
+            nodes=nodes or 1,
+            rank_rules=RankRules(bool(ranks or nodes), launches, settings.oversubscribe),
+            builds={**recipe.builds, "hook": self._library("hook", cell)},
         )
 
     def _make_recipe(self, items: tuple[tuple[str, str], ...]) -> Recipe:
@@ -203,15 +220,15 @@ class CommandSuite(BaseSuite):
             backend=None,
             builds={"kernel": self._build(cell)} if self._is_private and has_sources else {},
             threads=threads,
-            ranks=self._count("ranks", cell, cell.get("ranks")) or 1,
             environment=variables,
-            gpus=settings.gpus,
+            gpus=self._count("gpus", cell) or 0,
             launcher=f"{_PACKAGE}.launch",
             memory_bytes=int(settings.memory),
         )
+        recipe = self._with_ranks(recipe, cell)
         if not settings.regions:
             return recipe
-        builds = {**recipe.builds, "tool": self._tool(cell)}
+        builds = {**recipe.builds, "tool": self._library("tool", cell)}
         return replace(
             recipe, regions=replace(recipe, builds=builds, launcher=f"{_PACKAGE}.ompt_run")
         )
@@ -220,9 +237,12 @@ class CommandSuite(BaseSuite):
         self._recipe(tuple(cell.items()))
 
     def recipe(self, cell: Any, hardware: Hardware) -> Recipe:
-        if self.settings.gpus and not (hardware.gpu or hardware.granted_gpus):
+        recipe = self._recipe(tuple(cell.items()))
+        if recipe.gpus and not (hardware.gpu or hardware.granted_gpus):
             raise Unavailable("no CUDA device was found")
-        return self._recipe(tuple(cell.items()))
+        if recipe.ranks < recipe.nodes:
+            raise Unavailable(f"{recipe.nodes} nodes need at least as many ranks")
+        return recipe
 
     def needs_gpu(self, cell: Cell) -> bool:
-        return bool(self.settings.gpus)
+        return bool(self._count("gpus", cell))
