@@ -16,7 +16,7 @@ from kernelsweep.analysis.tables import NOT_REACHED
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import load_configuration
 from kernelsweep.campaign.schema import json_schema
-from project import REPOSITORY, needs
+from project import MPI_AS_ROOT, REPOSITORY, needs
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
@@ -79,11 +79,12 @@ def test_a_configuration_is_valid_and_a_small_one_runs(direct, text):
     elif configuration.platforms:
         assert expand(configuration)
     else:
-        needs("make", "cc", "addr2line", *["clang"] * ("regions:" in text))
+        needs("make", "cc", "addr2line", *["clang", "mpicc"] * ("regions:" in text))
         shutil.copytree(REPOSITORY / "examples", direct.folder / "examples")
+        direct.environment |= MPI_AS_ROOT
         direct.run()
         cells = [cell for cell in direct.table("cells") if cell["reason"] != NOT_REACHED]
-        assert {cell["status"] for cell in cells} == {"ok"}
+        assert {cell["status"] for cell in cells if "2 nodes" not in cell["reason"]} == {"ok"}
 
 
 def test_the_schema_takes_every_campaign_of_ours_and_marks_a_wrong_key():

@@ -356,7 +356,8 @@ def test_ranks_on_one_and_two_nodes(project):
         seen = {tuple(line.replace("-", ",").split()) for line in lines}
         recorded = project.table("placement", benchmark="where", **axes)
         assert seen == {(row["host"], row["rank_cpus"].replace("-", ",")) for row in recorded}
-        assert (len(seen), len(dict(seen))) == (int(cell["ranks"]), int(cell["nodes"]))
+        assert len(seen) == int(cell["ranks"])
+        assert sorted(dict(seen)) == ["n1", "n2"][: int(cell["nodes"])]
         assert {len(cpus.split(",")) for _, cpus in seen} == {int(cell["threads"])}
     assert (
         len({c["slurm_job"] for c in project.table("cells", benchmark="hybrid", status="ok")}) == 1

@@ -10,7 +10,6 @@ from collections.abc import Mapping
 _OF_A_STEP = re.compile(
     r"SLURM_(STEP_\w+|STEPID|CPU_BIND\w*|MEM_BIND\w*|PROCID|LOCALID|NODEID|GTIDS|TASK_PID|HINT"
     r"|CPUS_PER_TASK|TRES_PER_TASK|NTASKS_PER_\w+|DISTRIBUTION|EXACT|EXCLUSIVE)|SRUN_CPUS_PER_TASK"
-    r"|PMI_(FD|RANK|SIZE|JOBID)|PMIX_(?!MCA_)\w+"
 )
 
 
@@ -58,4 +57,8 @@ def as_allocation_of(
         ("TASKS_PER_NODE",): ",".join(map(str, tasks)),
         ("JOB_CPUS_PER_NODE",): f"{cpus}(x{nodes})",
     }
+    if others := allocated_nodes()[
+        nodes:
+    ]:  # srun has no variable for that, so bash gets a function
+        kept["BASH_FUNC_srun%%"] = f'() {{ command srun --exclude={",".join(others)} "$@"; }}'
     return kept | {f"SLURM_{key}": str(value) for keys, value in described.items() for key in keys}

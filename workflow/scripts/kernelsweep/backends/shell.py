@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping
 
 from kernelsweep.inputs.tracing import tracing
-from kernelsweep.inputs.variables import MAKE_VARIABLES, inherited
+from kernelsweep.inputs.variables import MAKE_VARIABLES, OF_AN_MPI_STEP, inherited
 from kernelsweep.model.observed import Accesses
 
 SETUP_TIMEOUT_S = 600
@@ -36,7 +36,7 @@ def bash(script: str) -> list[str]:
 def users_environment() -> dict[str, str]:
     """This process's environment, without what the pipeline has put there."""
     ours = (*THREAD_VARIABLES, *MAKE_VARIABLES, "PYTHONPATH")
-    kept = {name: value for name, value in os.environ.items() if name not in ours}
+    kept = {k: v for k, v in os.environ.items() if not (k in ours or OF_AN_MPI_STEP.fullmatch(k))}
     if path := inherited().get("PYTHONPATH"):
         kept["PYTHONPATH"] = path
     return kept

@@ -20,6 +20,8 @@ MAKE_VARIABLES = (
     "MAKE_TERMOUT",
     "MAKE_TERMERR",
 )
+# Slurm gives them to our own step, on a site with MpiDefault. No other program may take that rank.
+OF_AN_MPI_STEP = re.compile(r"PMI_(FD|RANK|SIZE|JOBID)|PMIX_(?!MCA_)\w+")
 _OF_A_SESSION = re.compile(
     # The shell and the terminal:
     r"_|(OLD)?PWD|SHLVL|PS[0-4]|PROMPT_COMMAND|HIST(CONTROL|FILE|FILESIZE|IGNORE|SIZE|TIMEFORMAT)|LINES|COLUMNS"
@@ -57,7 +59,7 @@ def inherited() -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if not (_OF_A_SESSION.fullmatch(name) or name in MAKE_VARIABLES)
-        if not _SCRATCH_FOLDER.match(f"{name}={value}")
+        if not (_SCRATCH_FOLDER.match(f"{name}={value}") or OF_AN_MPI_STEP.fullmatch(name))
     }
     entries = found.pop("PYTHONPATH", "").split(os.pathsep)
     path = os.pathsep.join(entry for entry in entries if entry and entry != CODE_FOLDER)
