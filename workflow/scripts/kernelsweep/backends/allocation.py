@@ -60,5 +60,7 @@ def as_allocation_of(
     if others := allocated_nodes()[
         nodes:
     ]:  # srun has no variable for that, so bash gets a function
-        kept["BASH_FUNC_srun%%"] = f'() {{ command srun --exclude={",".join(others)} "$@"; }}'
+        option = f"--exclude={','.join(others)}"
+        kept["BASH_FUNC_srun%%"] = f'() {{ command srun {option} "$@"; }}'
+        kept.setdefault("OMPI_MCA_plm_slurm_args", option)
     return kept | {f"SLURM_{key}": str(value) for keys, value in described.items() for key in keys}
