@@ -1,18 +1,5 @@
 # Where the event generator's time goes, and whether its errors hold.
 benchmarks:
-  scale-update:
-    suite: evgen
-    matrix:
-      process: [g g > t t~ g g g, u u~ > e+ e- g g g g]
-      beams: protons
-      scale: clustered
-      backend: avx2
-      events: 50000
-      scale_update: [scalar, vector]
-    compare: scale_update
-    headline: scales
-    budget: 40
-
   three-jets:
     suite: evgen
     matrix: {process: p p > e+ e- j j j, backend: avx2, launcher: [spawn, persistent], seed: [1, 2, 3]}

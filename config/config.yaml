@@ -1,5 +1,6 @@
 # The default campaign: every suite, in a few minutes on a laptop.
 # Cells that this machine cannot run are skipped, with the reason.
+title: Sorts, matrix elements, event generation and parallel regions
 benchmarks:
   cpu-sort:
     suite: sort

@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=schema.json
+title: Which gzip level is fastest?
 benchmarks:
   my-program:
     suite: command

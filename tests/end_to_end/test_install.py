@@ -1,7 +1,9 @@
 """The package, installed outside the checkout."""
 
+import html
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -43,7 +45,12 @@ def test_init_and_run(tmp_path, origin):
     kernelsweep = tmp_path / "venv/bin/kernelsweep"
     call(kernelsweep, "init", campaign, folder=tmp_path)
     config = campaign / "config/config.yaml"
-    assert "6 is slower than" in call(kernelsweep, "run", folder=campaign)
+    assert "level=1 wins" in call(kernelsweep, "run", folder=campaign)
+    again = re.search(
+        "<pre>kernelsweep (.*?)</pre>", (campaign / "results/report.html").read_text()
+    )
+    call(kernelsweep, *shlex.split(html.unescape(again[1])), folder=campaign)
+    assert len(list(campaign.glob("results/raw/*/*/*"))) == 2, "the printed command measures again"
     call(kernelsweep, "init", "--built-in", "ours", folder=tmp_path)
     assert "suite: me" in (tmp_path / "ours/config/config.yaml").read_text()
     assert "executor: slurm" in (campaign / "slurm/config.yaml").read_text()

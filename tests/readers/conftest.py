@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from kernelsweep.analysis.tables import aggregate
@@ -5,8 +7,7 @@ from kernelsweep.campaign.imports import ImportSettings, resolve
 from kernelsweep.model.metric import ImportRules
 from kernelsweep.readers.files import read_log
 from kernelsweep.readers.imports import imported
-from kernelsweep.report.findings import findings
-from kernelsweep.report.view import views
+from kernelsweep.report.summary import Summary, terminal_summary
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +24,7 @@ def read(tmp_path_factory):
 class Imported:
     def __init__(self, parsed):
         self._tables = aggregate([parsed])
-        said = [finding.text for view in views(self._tables) for finding in findings(view)]
-        self.text = "\n".join(said + parsed.warnings)
+        self.text = terminal_summary(Summary.of(self._tables), Path("results"))
 
     def rows(self, table, *columns, **wanted):
         rows = self._tables.frames[table].to_dict("records")

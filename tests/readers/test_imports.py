@@ -19,7 +19,8 @@ from kernelsweep.model.metric import ImportRules, MetricRule
 from kernelsweep.readers.files import read_log
 from kernelsweep.readers.imports import imported
 from kernelsweep.readers.registry import installed_readers
-from kernelsweep.report.findings import findings
+from kernelsweep.report.answers import answer
+from kernelsweep.report.summary import answer_lines
 from kernelsweep.report.view import views
 from project import REPOSITORY, SHARED, needs_shared
 
@@ -173,7 +174,7 @@ def test_a_label_in_another_letter_case_is_the_same_label(read):
 def test_what_fuzzing_found(read, name, old, new):
     log = read(re.sub(old, new, FIXTURES[name].read_text()))
     (view,) = views(aggregate([imported(resolve("x", ImportSettings(files="-")), [log])]))
-    assert "inf" not in " ".join(finding.text for finding in findings(view))
+    assert "inf" not in " ".join(answer_lines(answer(view)))
     assert view.measured["rounds"].tolist() == [1] * len(log.runs)
 
 

@@ -1,5 +1,6 @@
 """The report in a real browser."""
 
+import contextlib
 import csv
 import re
 import shutil
@@ -8,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from direct import Direct
-from project import needs
+from project import SHARED, command, needs, needs_shared
 
 pytestmark = pytest.mark.xdist_group("report")  # its tests share their fixtures
 HOSTILE = ["<img src=x onerror=alert(1)>", "</script><b>", "$\\frac{$", "=1+1", "-5"]
@@ -26,7 +27,7 @@ def campaign(tmp_path_factory):
         csv.writer(file).writerows([("variant", "size", "time (ms)", "=drift (s)"), *rows])
     project.write(
         "config/config.yaml",
-        "imports: {'<i>$x$ [a](b)': t.csv}\nbenchmarks: {b: {suite: command, run: 'echo \"<b>oops\"; false'}}",
+        "title: <b>Ours</b>\nimports: {'<i>$x$ [a](b)': t.csv}\nbenchmarks: {b: {suite: command, run: 'echo \"<b>oops\"; false'}}",
     )
     project.run(expect=1)
     return project
@@ -34,10 +35,18 @@ def campaign(tmp_path_factory):
 
 @pytest.fixture
 def page(campaign):
+    with opened(campaign) as page:
+        yield page
+
+
+@contextlib.contextmanager
+def opened(campaign, width=380):
     needs("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_context(offline=True, viewport={"width": 380, "height": 800}).new_page()
+        page = browser.new_context(
+            offline=True, viewport={"width": width, "height": 800}
+        ).new_page()
         problems = []
         page.on("console", lambda message: problems.append(message.text))
         page.on("pageerror", problems.append)
@@ -132,3 +141,66 @@ def test_users_text_stays_text_in_figures_tables_and_markdown(campaign):
         ("-5", "-0.25"),
     ]
     assert not re.search(r"(?<!\\)[<$\[]", (campaign.folder / "results/summary.md").read_text())
+
+
+def test_the_first_screen_answers_and_its_evidence_is_the_row(campaign):
+    with opened(campaign, 1280) as page:
+        assert page.locator("h1").inner_text() == page.title() == "<b>Ours</b>"
+        failure, answer = (page.locator(part).first for part in (".warning", ".answer"))
+        assert "The gate failed" in page.locator("body > .note").first.inner_text()
+        assert failure.bounding_box()["y"] < answer.bounding_box()["y"] < 400
+        assert answer.locator("img").bounding_box()["height"] < 100
+        page.locator('.table[data-name="results"]').get_by_text("time", exact=True).click()
+        page.locator('.table[data-name="results"]').get_by_text("time", exact=True).click()
+        answer.get_by_text("evidence").click()
+        row = page.locator("tr.marked")
+        assert 0 < row.bounding_box()["y"] < 780
+        assert row.locator("td").all_text_contents()[:3] == [HOSTILE[0], "1", "997 ms"]
+        assert page.evaluate("[...document.querySelectorAll('figure')].every(f => f.innerText)")
+
+
+OVERPRINTED = """() => {
+  const boxes = [...document.querySelectorAll("text")]
+    .filter((text) => !/rotate\\(-?[1-9]/.test(text.getAttribute("transform") ?? ""))
+    .map((text) => [text.textContent, text.getBoundingClientRect()]);
+  const within = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+  return boxes.flatMap(([first, a], i) => boxes.slice(i + 1)
+    .filter(([, b]) => within(a, b, "left", "right") > 1 && within(a, b, "top", "bottom") > 4)
+    .map(([second]) => [first, second]));
+}"""
+
+
+@needs_shared
+def test_all_real_logs_in_one_report(direct):
+    direct.write("config/config.yaml", f"imports: {{logs: '{SHARED}/logs'}}")
+    direct.run()
+    with opened(direct, 1280) as page:
+        answers = {
+            one.locator("a").first.inner_text().removeprefix("logs/"): one.locator("p").inner_text()
+            for one in page.locator(".answer").all()
+        }
+        assert max(map(len, answers.values())) < 260
+        assert "the total is shortest with V2 at 2^28 keys" in answers["bitonic"]
+        assert "most time goes to heat_kernel_1d_sim" in answers["ncu"]
+        assert "sleep" not in answers["hyperfine"]
+        text = page.locator("body").text_content().partition("// Tables sort")[0]
+        assert "Nsight Compute reports LaunchFailed" in text
+        assert not re.search(r"=line \d|`\w+`|times as|Failed in .*README", text)
+        assert "cutlass_tensorop_s1688wgrad" in " ".join(page.locator(".table").all_text_contents())
+        assert page.get_by_text("Names in full").count()
+        for figure in (direct.folder / "results/figures").glob("*.svg"):
+            page.set_content(figure.read_text())
+            assert page.evaluate(OVERPRINTED) == [], figure.name
+    pairs = {
+        (row["baseline"][:5], row["candidate"][:5])
+        for row in direct.table("comparisons", benchmark="logs/hyperfine")
+    }
+    assert pairs == {("sleep", "sleep"), ("cargo", "cargo")}
+
+
+def test_what_does_not_apply_is_not_shown(direct):
+    sort = {"suite": "sort", "matrix": {"variant": "numpy", "log2n": 4}, "budget": 0}
+    direct.configure(s=sort, c=command("true"))
+    direct.run()
+    assert re.search("Suite sort, .*threads=1", direct.report)
+    assert not re.search("block=|memory=", direct.report)

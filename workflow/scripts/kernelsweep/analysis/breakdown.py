@@ -26,6 +26,7 @@ AMDAHL_COLUMNS = (
     "candidate",
     "kernel_phases",
     "kernel_speedup",
+    "rest_speedup",
     "overall_speedup",
     "amdahl_limit",
 )
@@ -107,9 +108,14 @@ def amdahl(baseline: list[Row], candidate: list[Row]) -> Row | None:
         [row["phase"] for row in rows if row["kernel"] and row["kind"] == "stage"]
         for rows in (baseline, candidate)
     )
+    whole, overall = baseline[0]["seconds"], baseline[0]["seconds"] / candidate[0]["seconds"]
+    limit, rest = before["gain_if_free"], candidate[0]["seconds"] - after["seconds"]
+    if overall > limit:  # the law assumes that the rest stays as it is, and it got faster too
+        limit = whole / rest if rest > 0 else math.nan
     return {
+        "rest_speedup": (whole - before["seconds"]) / rest if rest > 0 else math.nan,
         "kernel_phases": (" + ".join(stages) or name) if stages == theirs else "the kernel",
         "kernel_speedup": before["seconds"] / after["seconds"],
-        "overall_speedup": baseline[0]["seconds"] / candidate[0]["seconds"],
-        "amdahl_limit": before["gain_if_free"],
+        "overall_speedup": overall,
+        "amdahl_limit": limit,
     }

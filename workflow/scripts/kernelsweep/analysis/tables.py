@@ -71,7 +71,7 @@ COLUMNS = {
 NOT_REACHED = "the search did not come to it"
 CONFIGURATION = "configuration"  # the column that names a cell where several axes are compared
 NUMBERS = ["_group", "_cell"]  # which tie the tables' rows together; they are not saved
-_TAKEN = {
+OWN_COLUMNS = {
     "benchmark",
     CONFIGURATION,
     *(column for columns in COLUMNS.values() for column in columns),
@@ -88,11 +88,13 @@ class Tables:
     warnings: list[str]
     command: str  # that runs this campaign
     as_stored: bool  # the attempts were not checked against today's sources and machine
+    planned: str = ""  # ISO 8601: when this run began
+    title: str = ""
 
 
 def _column(axis: str) -> str:
     """The column for an axis, renamed if a table has a column of that name already."""
-    clashes = axis in _TAKEN or axis.startswith("_") or axis.endswith("_axis")
+    clashes = axis in OWN_COLUMNS or axis.startswith("_") or axis.endswith("_axis")
     return f"{axis}_axis" if clashes else axis
 
 
@@ -164,6 +166,7 @@ class _Aggregator:
             axes=[*map(_column, about.axes), *[CONFIGURATION] * bool(about.compared)],
             compare=_compare_column(about),
             compared=list(map(_column, about.compared)),
+            idle=list(map(_column, about.idle)),
         )
         return shown, [*metrics.values(), *phases.remainder_metrics(list(metrics.values()))]
 
@@ -288,9 +291,12 @@ class _Aggregator:
 
 
 def aggregate(
-    parsed: Sequence[Parsed], command: str = "", as_stored: bool = False, planned: str = ""
+    parsed: Sequence[Parsed],
+    command: str = "",
+    as_stored: bool = False,
+    planned: str = "",
+    title: str = "",
 ) -> Tables:
-    """`planned` is when this run began."""
     results = [benchmark for part in parsed for benchmark in part.benchmarks]
     aggregator = _Aggregator(
         max(1, sum(benchmark.about.candidates for benchmark in results)), planned
@@ -320,4 +326,6 @@ def aggregate(
     frames["phases"] = frames["phases"].astype(
         {"rank": "Int64", "phase_events": "Int64", "kernel": bool}
     )
-    return Tables(benchmarks, aggregator.machines, frames, warnings, command, as_stored)
+    return Tables(
+        benchmarks, aggregator.machines, frames, warnings, command, as_stored, planned, title
+    )

@@ -66,6 +66,11 @@ class Benchmark:
             subjects=self.subjects,
             compared=self.compared if len(self.compared) > 1 else [],
             find=settings.find,
+            idle=[
+                name
+                for name, axis in self.suite.axes.items()
+                if axis.applies and not any(map(axis.applies, itertools.chain(*self.groups)))
+            ],
         )
 
     def candidates(self, has_platforms: bool) -> int:

@@ -33,6 +33,7 @@ _S = typing.TypeVar("_S", bound=Section)
 
 
 class TopLevel(Section):
+    title: str = ""
     benchmarks: Annotated[dict[str, object], BeforeValidator(blank_as_mapping)] = {}
     imports: Annotated[dict[str, ImportSettings], BeforeValidator(blank_as_mapping)] = {}
     platforms: Annotated[dict[str, Platform], BeforeValidator(blank_as_mapping)] = {}
@@ -48,6 +49,7 @@ class Configuration:
     remeasure: list[str]
     reprobe: bool
     workspace: Workspace
+    title: str = ""
 
 
 class ConfigError(Exception):
@@ -229,6 +231,7 @@ def load_configuration(
             raise ConfigError(f"imports.{name}", "a benchmark has this name already.")
         with errors_under(f"imports.{name}"):
             imports.append(resolve(name, section, results))
+    workspace = Workspace(results, paths)
     return Configuration(
-        benchmarks, imports, top.platforms, top.remeasure, top.reprobe, Workspace(results, paths)
+        benchmarks, imports, top.platforms, top.remeasure, top.reprobe, workspace, top.title
     )

@@ -11,6 +11,7 @@ from kernelsweep.campaign.config import TopLevel
 from kernelsweep.campaign.imports import ImportSettings
 from kernelsweep.campaign.platforms import Platform
 from kernelsweep.suites.base import installed_suites
+from kernelsweep.suites.metric_settings import MetricSettings
 
 Schema = dict[str, Any]
 
@@ -51,3 +52,9 @@ def json_schema() -> Schema:
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", **_keys_of(TopLevel)}
     schema["properties"] |= {key: {"additionalProperties": one} for key, one in sections.items()}
     return schema
+
+
+def setting_names() -> set[str]:
+    models: list[type[BaseModel]] = [TopLevel, ImportSettings, Platform, MetricSettings]
+    models += [entry.load().schema for entry in installed_suites().values()]
+    return {name for model in models for name in _keys_of(model)["properties"]}

@@ -33,23 +33,21 @@ def _progress(job: str, budget_s: float, rounds: int, spent_s: float) -> None:
 def _outcome(plan: Plan, results: Path, is_kept: bool) -> Outcome:
     # pandas and matplotlib are slow to import, and their threads should not run beside a sample.
     from kernelsweep.analysis.tables import aggregate
-    from kernelsweep.report.findings import failed_cells, findings
-    from kernelsweep.report.gate import failed_verdicts
-    from kernelsweep.report.medians import median_lines
-    from kernelsweep.report.view import views
+    from kernelsweep.report.summary import Summary, answer_lines
     from kernelsweep.stages.parse import parse
 
     report = plan.derived[REPORT]
     assert isinstance(report, ReportRequest)
-    (view,) = views(aggregate([parse(plan.derived[job], results, {}) for job in report.parsed]))
-    failures = failed_cells([view]) + failed_verdicts([view])
-    lines = [*median_lines(view), *(finding.text for finding in findings(view)), *failures]
+    summary = Summary.of(
+        aggregate([parse(plan.derived[job], results, {}) for job in report.parsed])
+    )
+    lines = [*summary.alert_lines, *answer_lines(summary.answers[0])]
     if is_kept:
         from kernelsweep.stages.derive import derive
 
         derive(plan, results, {})
         lines.append(f"Report: {results / REPORT}")
-    return Outcome("\n".join(map(printable, lines)), bool(failures))
+    return Outcome("\n".join(map(printable, lines)), bool(summary.alerts.gate))
 
 
 def run_at_once(campaign: Mapping[str, object], kept_in: Path | None) -> Outcome:

@@ -22,6 +22,7 @@ class Axis:
     default: AxisValue | Callable[[Cell], AxisValue]
     excludes: str | None = None  # an axis that says the same in another way
     former: AxisValue | None = None  # an earlier default, which stored results may have
+    applies: Callable[[Cell], bool] | None = None  # if not always; the report then leaves it out
 
 
 @dataclass(frozen=True)

@@ -167,5 +167,6 @@ class ReportRequest(DerivedRequest):
 
     parsed: list[str]
     command: str  # that runs this campaign
+    heading: str = ""  # the campaign's `title`
     planned: str = ""  # ISO 8601: attempts that are older were reused
     as_stored: bool  # the attempts were not checked against today's sources and machine

@@ -144,6 +144,7 @@ class BenchmarkInfo:
     against: str | None = None  # the baseline's value, or PREVIOUS; by default each group's first
     compared: list[str] = field(default_factory=list)  # if several axes are; `compare` is the first
     find: str | None = None
+    idle: list[str] = field(default_factory=list)  # axes that apply to none of its cells
     subjects: dict[str, str] = field(default_factory=dict)  # of the commits of a range
     notes: list[str] = field(default_factory=list)  # on how its logs were read
 

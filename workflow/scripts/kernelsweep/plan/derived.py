@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.campaign.cells import Benchmark
+from kernelsweep.campaign.config import Configuration
 from kernelsweep.files import digest
 from kernelsweep.layout import OUTCOME, PARSED, REPORT, SUMMARY, TABLE_NAMES, TABLES, slug
 from kernelsweep.model.requests import (
     DerivedRequest,
-    Import,
     ImportRequest,
     ParseRequest,
     ReportRequest,
@@ -48,10 +48,16 @@ def _parsing(name: str) -> Any:
 
 
 def derived_requests(
-    parsing: list[ParseRequest], imports: list[Import], code: Code, command: str, as_stored: bool
+    parsing: list[ParseRequest],
+    configuration: Configuration,
+    code: Code,
+    command: str,
+    as_stored: bool,
 ) -> dict[str, DerivedRequest]:
     requests: list[ParseRequest | ImportRequest] = [*parsing]
-    requests += [ImportRequest(**_parsing(source.name), source=source) for source in imports]
+    requests += [
+        ImportRequest(**_parsing(source.name), source=source) for source in configuration.imports
+    ]
     parsed = {
         r.outputs[0]: replace(r, key=digest(r, code.whole_key), parser_key=code.parser_key)
         for r in requests
@@ -60,7 +66,10 @@ def derived_requests(
         title="Writing the tables",
         inputs=list(parsed),
         outputs=[f"{TABLES}/{name}.csv" for name in TABLE_NAMES],
-        key=digest([request.key for request in parsed.values()], command, as_stored),
+        key=digest(
+            [request.key for request in parsed.values()], command, as_stored, configuration.title
+        ),
+        heading=configuration.title,
         parsed=list(parsed),
         command=command,
         as_stored=as_stored,

@@ -105,7 +105,8 @@ def _under_nsight(recipe: Recipe) -> Recipe:
 
 def _title(name: str, benchmark: Benchmark, cells: list[PlannedCell]) -> str:
     axes = [axis for axis in cells[0].axes if axis in ("platform", *benchmark.settings.matrix)]
-    values = ("/".join(dict.fromkeys(str(cell.axes[axis]) for cell in cells)) for axis in axes)
+    joined = {a: "/".join(dict.fromkeys(str(cell.axes[a]) for cell in cells)) for a in axes}
+    values = (f"{axis}={text}" if text[:1].isdigit() else text for axis, text in joined.items())
     return f"Measuring {name}: {', '.join(values)}".removesuffix(": ")[:160]
 
 

@@ -62,7 +62,7 @@ class Planner:
         return Probes(self.reuse.results, stored, uses_conda)
 
     def plan(self, probed: Prober) -> Plan:
-        results, imports = self.configuration.workspace.results, self.configuration.imports
+        results = self.configuration.workspace.results
         has_platforms = bool(self.configuration.platforms) and self.executor is not Executor.LOCAL
         attempts, variables = self.reuse.attempts, fingerprint()
         receipts, parsing = Receipts(self.reuse, self.forced, self.may_measure), []
@@ -88,7 +88,7 @@ class Planner:
             inputs = dict.fromkeys(filter(None, (request.probe, *map(builds.job_of.get, folders))))
             request = replace(request, inputs=[*inputs], folders=folders, project_commit=commit)
             measuring[job] = request, site
-        derived = derived_requests(parsing, imports, self.code, self.command, False)
+        derived = derived_requests(parsing, self.configuration, self.code, self.command, False)
         missing = {job: measuring[job] for job in pending if not (results / job).exists()}
         shared = dict(batches(missing, Numbering(results)))
         job_of = {member: job for job, batch in shared.items() for member in batch.members}

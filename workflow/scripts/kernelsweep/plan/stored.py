@@ -184,5 +184,6 @@ def plan_stored(planner: Planner) -> Plan:
         shown = {group.timed.attempt for group in groups}
         earlier = [path for path in paths if path not in shown]
         parsing.append(parse_request(benchmark, matcher.about, groups, earlier, results))
-    imports = configuration.imports
-    return Plan(derived_requests(parsing, imports, planner.code, planner.command, as_stored=True))
+    return Plan(
+        derived_requests(parsing, configuration, planner.code, planner.command, as_stored=True)
+    )

@@ -30,6 +30,7 @@ _SIGNS = [
         ("CANCELLED AT", "", Weight.SCHEDULER, "it was cancelled"),
         ("kill", "PBS: job killed.{0,80}|TERM_[A-Z]+: job killed.{0,80}", Weight.SCHEDULER, "{}"),
         ("MPI_A", r"MPI_ABORT was invoked( on rank \d+)?|called MPI_Abort", Weight.SURE, "it was aborted: {}"),
+        ("==ERROR==", r"^==ERROR== (?P<said>[A-Z]\w+)$", Weight.SURE, "Nsight Compute reports {}"),
         ("BAD TERMINATION|MPI_ERRORS_ARE_FATAL", "", Weight.SURE, "it was aborted: {}"),
         (
             "run |exec |ORTE|PRTE",

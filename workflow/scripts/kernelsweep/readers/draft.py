@@ -31,7 +31,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Format:
-    """The fields are those of a Reader, but for the last two."""
+    """The fields are those of a Reader, but for the last three."""
 
     drafts: Callable[[Lines], Iterator[Draft]]
     markers: Sequence[str]
@@ -40,6 +40,7 @@ class Format:
     pools_files: bool = False
     is_a_log: bool = True  # if not, its text is data, and words such as `Killed` tell of no crash
     has_sure_markers: bool = True  # if not, and it finds nothing, the file may be a plain table
+    is_one_experiment: bool = False  # a file is, so its cells are compared only with each other
 
     def read(self, lines: Lines) -> Iterator[Run]:
         return (Run(**vars(draft)) for draft in self.drafts(lines))

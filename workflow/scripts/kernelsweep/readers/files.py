@@ -22,6 +22,7 @@ from kernelsweep.readers.sections import Sections
 from kernelsweep.readers.text import Text, words_in
 
 _TABLE = "csv"
+_DOCUMENTS = (".md", ".rst", ".json", ".yaml")
 _OF_ANOTHER_SHAPE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
@@ -159,6 +160,14 @@ class _File:
             replace(run, axes=run.axes | self._sections.at(line)) if line else run
             for run, line in zip(runs, starts, strict=True)
         ]
+        is_a_document = self._path.suffix.lower() in _DOCUMENTS and not forced
+        if (
+            is_a_document
+            and kinds
+            and getattr(reader_named(self.kind), "is_a_log", True)
+            and not any(starts)
+        ):
+            raise Unreadable("it is no log, and only quotes one")
         is_data = runs and not getattr(reader_named(self.kind), "is_a_log", True)
         return runs if is_data else list(_with_crashes(runs, crashes, self._path.name))
 

@@ -173,10 +173,11 @@ def imported(source: Import, logs: list[Log]) -> Parsed:
             by_format[log.format].append(log)
     name, benchmarks, every = source.name or "logs", [], []  # `kernelsweep parse` gives no name
     for kind, own in by_format.items():
-        pools = source.rules.axes or (
-            kind in installed_readers() and reader_named(kind).pools_files
-        )
-        every += (cells := cells_of(own, bool(pools)))
+        reader = reader_named(kind) if kind in installed_readers() else None
+        pools = source.rules.axes or (reader and reader.pools_files)
+        is_asked = source.rules.axes or source.compare or source.against
+        keeps_apart = getattr(reader, "is_one_experiment", False) and not is_asked
+        every += (cells := cells_of(own, bool(pools), keeps_apart))
         if kept := [cell for cell in cells if not _is_excluded(cell, source)]:
             own_name = name if len(by_format) == 1 else f"{name}/{kind}"
             benchmarks.append(_benchmark(own_name, source, own, kept))

@@ -18,12 +18,13 @@ def device_of(run: Run | CellResult) -> str:
     return " + ".join(filter(None, run.hardware.values()))
 
 
-def _labelled(logs: list[Log], pools: bool) -> list[tuple[str, Run]]:
+def _labelled(logs: list[Log], pools: bool, keeps_apart: bool) -> list[tuple[str, Run]]:
     """Runs of different files or devices stay apart, under an axis that says so."""
     runs, files = [(log.path, run) for log in logs for run in log.runs], defaultdict(set)
     for path, run in runs:
         files[frozenset(run.axes.items()), device_of(run)].add(path)
     by_file = not pools and any(len(paths) > 1 for paths in files.values())
+    by_file |= keeps_apart and len(logs) > 1
     by_device = len({device_of(run) for _, run in runs if run.hardware}) > 1
     common = os.path.commonpath([os.path.dirname(os.path.abspath(log.path)) for log in logs])
     labelled = []
@@ -57,10 +58,10 @@ def _cell(axes: Cell, runs: list[tuple[str, Run]]) -> CellResult:
     return tally.result(sources=sources, lines=dict(lines), extras=extras)
 
 
-def cells_of(logs: list[Log], pools: bool) -> list[CellResult]:
+def cells_of(logs: list[Log], pools: bool, keeps_apart: bool = False) -> list[CellResult]:
     """Each cell gets every axis that any run has, blank if it lacks one."""
     found = defaultdict[Hashable, list[tuple[str, Run]]](list)
-    for path, run in _labelled(logs, pools):
+    for path, run in _labelled(logs, pools, keeps_apart):
         if not (run.values or run.failure or run.skipped):
             run = replace(run, values=run.extras[:1], extras=run.extras[1:])
         outcome = (path, run.failure) if run.failure else run.skipped or run.values[0].metric

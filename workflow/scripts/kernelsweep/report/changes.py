@@ -40,7 +40,7 @@ def _change(view: View, cells: pd.DataFrame, row: Any) -> list[str]:
     is_own = (verdicts["_cell"] == row["_cell"]) & (verdicts["baseline"] == row["previous"])
     verdict = verdicts[is_own].iloc[0]
     commit, previous = _named(view, row["commit"]), row["previous"]
-    what = f"{row['verdict']} than {previous} ({difference(verdict, view)})"
+    what = f"{row['verdict']} than {previous}: {difference(verdict, view)}"
     if row["kind"] == Kind.DRIFT:
         return [f"A slow drift, with no single step, makes {commit} {what}."]
     sentence = f"{commit} is {what}"
@@ -50,7 +50,7 @@ def _change(view: View, cells: pd.DataFrame, row: Any) -> list[str]:
             len(values) - values[::-1].index(previous) : values.index(row["commit"])
         ]
         failed = (inside["status"] == "failed").sum()
-        cause = f"{failed:,} of them failed" if failed else "a larger `budget` narrows that down"
+        cause = f"{failed:,} of them failed" if failed else "a larger budget narrows that down"
         sentence += f"; the step may be at any of the {len(inside):,} between them too, and {cause}"
     if verdict["same_code"]:
         return [f"{sentence}; the machine code is identical."]
@@ -72,9 +72,7 @@ def _left_open(view: View, cells: pd.DataFrame) -> list[str]:
         )
     if unseen > view.about.margin:
         size = f"of up to {unseen:.1%}" if unseen < 1 else "of any size"
-        sentences.append(
-            f"Steps {size} are not ruled out yet; a larger `budget` goes on from there."
-        )
+        sentences.append(f"Steps {size} are not ruled out yet; a larger budget goes on from there.")
     has_result = list(distinct["rounds"] > 0)
     for end, flags in (("first", has_result), ("last", has_result[::-1])):
         if missing := flags.index(True):
@@ -92,13 +90,15 @@ def change_sentences(view: View) -> list[str]:
             continue
         own = [
             text
-            for row in rows.head(MAX_CHANGES).to_dict("records")
+            for row in rows.sort_values("verdict", ascending=False, kind="stable")
+            .head(MAX_CHANGES)
+            .to_dict("records")
             for text in _change(view, cells, row)
         ]
         more = len(rows) - MAX_CHANGES
         own += [f"{count(more, 'more change')} in changes.csv."] * (more > 0)
         where = view.label(cells.iloc[0], view.group_axes)
-        own = (own or [f"No change in {view.headline.name} is confirmed."]) + _left_open(
+        own = (own or [f"No change in {view.word(view.headline.name)} is confirmed."]) + _left_open(
             view, cells
         )
         sentences += [prefixed(where, text) for text in own]

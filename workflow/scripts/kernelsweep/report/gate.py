@@ -29,30 +29,30 @@ def _why_it_fails(row: Any, view: View) -> str | None:
     return None
 
 
-def _failures(view: View) -> Iterator[tuple[str, str]]:
-    """Where, and why."""
+def failed_verdicts(view: View) -> Iterator[tuple[str, str, int | None]]:
+    """Where, why, and the cell if it has a result."""
     rows = view.watched_comparisons
     for row in rows[rows["verdict"].isin(("slower", "inconclusive"))].to_dict("records"):
         if why := _why_it_fails(row, view):
-            yield view.label(row, view.group_axes), f"{verdict_sentence(row, view)} {why}"
+            yield (
+                view.label(row, view.group_axes),
+                f"{verdict_sentence(row, view)} {why}",
+                row["_cell"],
+            )
     if (
         view.about.find
         and view.metrics
         and view.tables["best"].empty
         and view.tables["levels"].empty
     ):
-        yield "", f"nothing can be ranked by {view.headline.name}; {ASK}"
+        yield "", f"nothing can be ranked by {view.headline.name}; {ASK}", None
     if not view.about.fail_on:
         return
     for cell in view.cells[view.cells["status"] == "skipped"].to_dict("records"):
-        yield view.label(cell), f"it was skipped: {cell['reason']} {_BLIND}"
+        yield view.label(cell), f"it was skipped: {cell['reason']} {_BLIND}", None
     if rows.empty and (view.cells["status"] == "ok").all():
-        yield "", f"no metric was compared. Give one a `better`, or name a `headline` {_BLIND}"
-
-
-def failed_verdicts(views: list[View]) -> list[str]:
-    return [
-        f"FAILED {view.name} {where}".rstrip() + f": {why}"
-        for view in views
-        for where, why in _failures(view)
-    ]
+        yield (
+            "",
+            f"no metric was compared. Give one a `better`, or name a `headline` {_BLIND}",
+            None,
+        )

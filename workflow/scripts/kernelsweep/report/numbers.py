@@ -2,6 +2,7 @@
 
 import math
 
+from kernelsweep.report.ratios import TIMES
 from kernelsweep.wording import format_bytes
 
 _PREFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
@@ -25,25 +26,13 @@ def format_quantity(value: float, unit: str, digits: int = 4) -> str:
     if unit == "B":
         return format_bytes(value)
     if unit in ("%", "x"):
-        return format_number(value, digits) + ("%" if unit == "%" else "\N{MULTIPLICATION SIGN}")
+        return format_number(value, digits) + ("%" if unit == "%" else TIMES)
     scales = _SCALES.get(unit, ((1, unit),))
     size, name = next(
         (scale for scale in scales if abs(value) >= scale[0]),
         scales[-1 if value or unit != "s" else 0],
     )
     return f"{format_number(value / size, digits)} {name}".strip()
-
-
-def format_ratio(ratio: float) -> str:
-    if math.isnan(ratio):
-        return ""
-    return (
-        f"{ratio:.3f}"
-        if 0.8 <= ratio < 1.25
-        else f"{ratio:#.3g}"
-        if ratio < 99.9
-        else f"{ratio:,.0f}"
-    )
 
 
 def format_share(percent: float) -> str:

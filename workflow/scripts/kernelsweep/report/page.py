@@ -11,11 +11,11 @@ import jinja2
 import pandas as pd
 
 from kernelsweep.analysis.rows import Row
-from kernelsweep.analysis.tables import Tables
 from kernelsweep.analysis.verdicts import ERROR_RATE
 from kernelsweep.files import atomic
 from kernelsweep.layout import FIGURES, REPORT, slug
-from kernelsweep.report import losses, tables
+from kernelsweep.report import losses, tables, terms
+from kernelsweep.report.answers import Answer
 from kernelsweep.report.figures import (
     changes,
     history,
@@ -27,27 +27,70 @@ from kernelsweep.report.figures import (
     style,
     verdicts,
 )
-from kernelsweep.report.findings import Finding, Found
-from kernelsweep.report.summary import totals, what_was_reused, when_and_where
-from kernelsweep.report.view import View
+from kernelsweep.report.figures.glance import glance
+from kernelsweep.report.overview import is_a_sweep
+from kernelsweep.report.summary import Summary
 
 FIRST_ROWS = 100  # of a table are in the HTML; the script shows the rest on demand
 MAX_BREAKDOWNS = 200
-_FIGURES = {
-    "": metrics.headline,
-    "metrics": metrics.others,
-    "verdicts": verdicts.intervals,
-    "roofline": roofline.chart,
-    "phases": phases.breakdown,
-    "efficiency": regions.efficiency,
-    "regions": regions.heat_map,
-    "timeline": regions.timeline,
-    "history": history.trend,
+# Each figure, with what to see in it.
+_FIGURES: dict[str, tuple[Any, str]] = {
+    "": (
+        metrics.headline,
+        "How far apart the cells are. A point is a median, and its bar the range of the rounds, or a ratio's "
+        "interval.",
+    ),
+    "metrics": (metrics.others, "The other metrics: medians, with the range of the rounds."),
+    "verdicts": (
+        verdicts.intervals,
+        "Whether a difference is real: it is if the thick interval misses 1. A dot is one round, and the grey"
+        " band is the margin.",
+    ),
+    "roofline": (
+        roofline.chart,
+        "How much is left to gain. A point is a cell, and its line the most that memory, and then arithmetic,"
+        " allow.",
+    ),
+    "phases": (phases.breakdown, "The longest part of a bar is the stage to speed up next."),
+    "efficiency": (
+        regions.efficiency,
+        "Perfect scaling would stay at 100%. Any bars show where the rest goes.",
+    ),
+    "regions": (
+        regions.heat_map,
+        "The share of each region's time that its threads spend at barriers. The longest region is on top.",
+    ),
+    "timeline": (
+        regions.timeline,
+        "The first regions, thread by thread. Grey is waiting for the slowest.",
+    ),
+    "history": (
+        history.trend,
+        "Earlier measurements, with a line for each cell and hardware. They did not take turns, so they get "
+        "no verdict.",
+    ),
 }
 # A search has too many cells for a row each, and its rounds are not paired by position.
-_OF_A_SEARCH: dict[str, dict[str, Any]] = {
-    "best": {"": races.leaders, "metrics": races.landscape, "verdicts": None},
-    "changes": {"": changes.steps, "metrics": None, "verdicts": None},
+_OF_A_SEARCH: dict[str, dict[str, tuple[Any, str]]] = {
+    "best": {
+        "": (
+            races.leaders,
+            "The leading cells against the best. Those in blue cannot be told from it.",
+        ),
+        "metrics": (
+            races.landscape,
+            "Where the good cells lie, on the two axes that matter most. A blank has no result.",
+        ),
+        "verdicts": (None, ""),
+    },
+    "changes": {
+        "": (
+            changes.steps,
+            "Each coloured step is a confirmed change. The height is against the first value.",
+        ),
+        "metrics": (None, ""),
+        "verdicts": (None, ""),
+    },
 }
 _TABLES = (
     tables.results, tables.comparisons, tables.phases, tables.amdahl, tables.regions, tables.scaling,
@@ -56,36 +99,41 @@ _TABLES = (
 )  # fmt: skip
 
 
-def _section(
-    view: View, found: list[Finding], palette: style.Colours, command: str, folder: Path
-) -> Row:
-    section: Row = {
-        "view": view,
-        "findings": found,
-        "anchor": f"benchmark-{slug(view.name)}",
-        "figures": {},
-    }
+def _embedded(drawn: style.Drawn | None, caption: str = "") -> Row | None:
+    svg = drawn and base64.b64encode(drawn.svg).decode()
+    return {"svg": svg, "cut": drawn.cut, "caption": caption} if drawn else None
+
+
+def _anchor(benchmark: str) -> str:
+    return f"benchmark-{slug(benchmark)}"
+
+
+def _section(answer: Answer, palette: style.Colours, command: str, folder: Path) -> Row:
+    view = answer.view
+    section: Row = {"view": view, "answer": answer, "anchor": _anchor(view.name), "figures": {}}
     if not view.metrics:
         return section
     colours = palette.assign(view.measured[view.compare]) if view.compare else {}
-    for kind, draw in (_FIGURES | _OF_A_SEARCH.get(view.about.find or "", {})).items():
-        name = ".".join(filter(None, (slug(view.name), kind)))
-        if draw and (svg := style.save(folder, name, functools.partial(draw, view, colours))):
-            section["figures"][kind] = base64.b64encode(svg).decode()
+    for kind, (draw, caption) in (_FIGURES | _OF_A_SEARCH.get(view.about.find or "", {})).items():
+        stem = folder / ".".join(filter(None, (slug(view.name), kind)))
+        drawn = draw and style.save(functools.partial(draw, view, colours), stem)
+        section["figures"][kind] = _embedded(drawn, caption)
+    again = f" --config {shlex.quote(f'remeasure={view.name}')}" * view.about.paired
     return section | {
+        "glance": _embedded(style.save(functools.partial(glance, answer))),
+        "is_a_sweep": is_a_sweep(view),
         "tables": {made.name: made for made in (make(view) for make in _TABLES)},
         "checks": [check for check in view.measured["check"].unique() if check],
         "breakdowns": losses.breakdown_sentences(view, view.measured.index[-MAX_BREAKDOWNS:]),
-        "command": f"{command} --config {shlex.quote(f'remeasure={view.name}')}"
-        if view.about.paired
-        else command,
+        "command": command + again,
     }
 
 
-def write_report(everything: Tables, found: Found, failures: list[str], results: Path) -> None:
+def write_report(summary: Summary, results: Path) -> None:
     shutil.rmtree(results / FIGURES, ignore_errors=True)
     (results / FIGURES).mkdir(parents=True)
-    views, palette = [view for view, _ in found], style.Colours()
+    everything, palette = summary.tables, style.Colours()
+    views = [answer.view for answer in summary.answers]
     machines = pd.DataFrame(
         map(vars, everything.machines), columns=["cpu", "memory", "gpu", "versions"]
     )
@@ -96,19 +144,18 @@ def write_report(everything: Tables, found: Found, failures: list[str], results:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+    templates.filters |= {"plain": terms.plain, "anchor": _anchor}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     page = templates.get_template("report.html").generate(
+        summary=summary,
         sections=[
-            _section(view, own, palette, everything.command, results / FIGURES)
-            for view, own in found
+            _section(answer, palette, everything.command, results / FIGURES)
+            for answer in summary.answers
         ],
         failed=tables.without_result(views, "failed"),
         skipped=tables.without_result(views, "skipped"),
         hardware=tables.table("hardware", machines, list(machines)),
-        failures=failures,
-        is_gated=any(view.about.fail_on for view in views),
-        totals=f"{when_and_where(everything)} {totals(everything)} {what_was_reused(everything)}",
-        warnings=everything.warnings,
+        glossary=terms.GLOSSARY,
         confidence=f"{1 - ERROR_RATE:.0%}",
         first_rows=FIRST_ROWS,
     )

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from kernelsweep.analysis.tables import NOT_REACHED, axis_of
-from kernelsweep.report.numbers import format_quantity
 from kernelsweep.report.verdicts import ASK, MAX_GROUPS, verdict_sentence
 from kernelsweep.report.view import View
 from kernelsweep.wording import count, prefixed
@@ -28,20 +27,19 @@ def importance(view: View, ranked: pd.DataFrame) -> pd.Series:
 
 def _winner(view: View, ranked: pd.DataFrame) -> str:
     best, *tied = ranked[ranked["tied"]].to_dict("records")
-    median = view.summary(view.headline.name)["middle"][best["_cell"]]
     name = view.label(best, view.compared)
-    value = f"{view.headline.name} {format_quantity(median, view.headline.unit)}"
+    value = f"{view.word(view.headline.name)} {view.value(best['_cell'])}"
     if not tied:
         return f"The best of {len(ranked):,} is {name} ({value})"
     if any(max(row["high"], 1 / max(row["low"], 1e-9)) > WIDEST_TIE for row in tied):
-        return f"Too few rounds to tell; {name} leads so far ({value}). A larger `budget` goes on from there"
+        return f"Too few rounds to tell; {name} leads so far ({value}). A larger budget goes on from there"
     others = "; ".join(view.label(row, view.compared) for row in tied[:MAX_TIED])
     more = f"; and {len(tied) - MAX_TIED:,} more in best.csv" * (len(tied) > MAX_TIED)
     widest = max(max(1 - row["low"], row["high"] - 1) for row in tied)
     remedy = (
         f"They are within {view.about.margin * 100:g}% of it"
         if widest <= view.about.margin
-        else "A larger `budget` may part them"
+        else "A larger budget may part them"
     )
     return (
         f"A tie among {len(tied) + 1:,} of {len(ranked):,}. {name} leads ({value}), "
@@ -65,12 +63,12 @@ def _of_group(view: View, cells: pd.DataFrame) -> list[str]:
     ranked = view.tables["best"][view.tables["best"]["_cell"].isin(cells.index)]
     if ranked.empty:
         return [f"Nothing can be ranked by {view.headline.name}; {ASK}"] * any(cells["rounds"] > 0)
-    sentences = [_winner(view, ranked), _gain(view, cells, ranked)]
+    sentences = [f"{_winner(view, ranked)}. {_gain(view, cells, ranked)}"]
     if missed := (cells["reason"] == NOT_REACHED).sum():
         reached = len(cells) - missed
         sentences.append(
             f"The budget reached {reached:,} of {count(len(cells), 'cell')} ({reached / len(cells):.0%}), "
-            "and a larger `budget` goes on from there"
+            "and a larger budget goes on from there"
         )
     shares = importance(view, ranked)
     if len(shares) > 1 and ranked["tied"].mean() < 0.5 and shares.iloc[0] >= WORTH_NAMING:

@@ -1,6 +1,6 @@
 // Tables sort, filter and download. Only a page of rows is in the document at a time.
 const PAGE = {{ first_rows }};
-const VERDICTS = new Set(["faster", "slower", "inconclusive", "baseline", "unpaired"]);
+const VERDICT = /^(faster|slower|inconclusive|baseline|unpaired)(?=$|:)/;
 const collator = new Intl.Collator(undefined, { numeric: true });
 const textOf = (entry) => (typeof entry === "string" ? entry : entry[0]);
 
@@ -23,10 +23,12 @@ function csvField(entry) {
 function enhance(box) {
   const [body, headers] = [box.querySelector("tbody"), [...box.querySelectorAll("th")]];
   const first = [...body.rows].map((row) =>
-    [...row.cells].map((cell) => (cell.dataset.value ? [cell.textContent, Number(cell.dataset.value)] : cell.textContent)),
+    [...row.cells].map((cell) => (cell.dataset.value ? [cell.textContent, Number(cell.dataset.value), cell.dataset.verdict] : cell.textContent)),
   );
   let all, limit = PAGE;
-  const rows = () => (all ??= first.concat(JSON.parse(box.querySelector("script")?.textContent ?? "[]")));
+  const cells = box.dataset.cells.split(" ");
+  const rows = () => (all ??= first.concat(JSON.parse(box.querySelector("script")?.textContent ?? "[]"))
+    .map((row, place) => Object.assign(row, { cell: cells[place] })));
   const filter = element("input", { type: "search", placeholder: "word or name=value", ariaLabel: "Filter the rows" });
   const more = element("button", { textContent: "Show more" });
   const download = element("button", { textContent: "Download CSV" });
@@ -51,7 +53,7 @@ function enhance(box) {
       const line = element("tr");
       line.append(...row.map((entry) => element("td", {
         textContent: textOf(entry),
-        className: typeof entry !== "string" ? "number" : VERDICTS.has(entry) ? entry : "",
+        className: typeof entry !== "string" ? `number ${entry[2] ?? ""}` : entry.match(VERDICT)?.[0] ?? "",
       })));
       return line;
     }));
@@ -72,6 +74,16 @@ function enhance(box) {
       draw();
     };
   });
+  box.reveal = (cell) => {
+    const place = rows().findIndex((row) => row.cell === cell);
+    if (place < 0) return false;
+    [filter.value, limit] = ["", Math.max(limit, place + 1)];
+    box.closest("details")?.setAttribute("open", "");
+    draw();
+    Object.assign(body.rows[place], { className: "marked", tabIndex: -1 }).focus({ preventScroll: true });
+    body.rows[place].scrollIntoView({ block: "center" });
+    return true;
+  };
   filter.oninput = () => draw();
   more.onclick = () => { limit *= 5; draw(); };
   download.onclick = () => {
@@ -88,3 +100,8 @@ function enhance(box) {
 }
 
 document.querySelectorAll(".table").forEach(enhance);
+document.querySelectorAll("a[data-cell]").forEach((link) => link.addEventListener("click", (event) => {
+  const box = document.getElementById(link.hash.slice(1)).querySelector('[data-name="results"]');
+  history.pushState(null, "", link.hash); // so that Back returns to the link
+  if (box?.reveal(link.dataset.cell)) event.preventDefault();
+}));

@@ -2,19 +2,33 @@
 
 import functools
 import math
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import pandas as pd
 
 from kernelsweep.analysis.scaling import LOSSES
-from kernelsweep.analysis.tables import BUILD_FACTS, NOT_REACHED, axis_of
-from kernelsweep.report.numbers import format_quantity, format_ratio
+from kernelsweep.analysis.tables import BUILD_FACTS, NOT_REACHED, OWN_COLUMNS, axis_of
+from kernelsweep.report.losses import kernel_name
+from kernelsweep.report.numbers import format_quantity
+from kernelsweep.report.ratios import Ratio, is_speed, times
+from kernelsweep.report.terms import plain
+from kernelsweep.report.verdicts import short_verdict
 from kernelsweep.report.view import View, hardware_name
 
 MAX_METRICS = 24  # columns; the CSV has them all
 MAX_ROWS = 20_000
-Entry = str | tuple[str, float]
+Entry = str | tuple[str, float] | tuple[str, float, str]  # the last with a verdict, for its colour
+_TITLES = {
+    "wall_s": "time", "sync_s": "at barriers", "wait_s": "waiting for threads", "lock_s": "waiting for locks",
+    "rank_wait_s": "waiting for ranks", "local_speedup": "region if balanced", "global_speedup": "program if balanced",
+    "gain_if_free": "speed if it were free", "seconds": "time", "phase_events": "events", "speedup": "relative speed",
+    "imbalance_percent": "between threads", "rank_imbalance_percent": "between ranks", "rank_cpus": "CPUs",
+    "kernel_speedup": "kernel's speed", "rest_speedup": "the rest's speed", "overall_speedup": "overall speed",
+    "amdahl_limit": "Amdahl's limit", "fma": "fused multiply-adds", "compile_s": "compiling",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -24,15 +38,36 @@ class Table:
     rows: list[list[Entry]]
     total: int
     units: list[str]  # by column, of the numbers as they are downloaded
+    note: str = ""
+    cells: list[int] = field(default_factory=list)  # by row, for links to it
+
+    def without_empty_columns(self) -> "Table":
+        kept = [any(column) for column in zip(*self.rows, strict=True)]
+        columns, units = (list(compress(row, kept)) for row in (self.columns, self.units))
+        rows = [list(compress(row, kept)) for row in self.rows]
+        return replace(self, columns=columns, units=units, rows=rows)
+
+
+def ratio_entry(ratio: Ratio) -> Entry:
+    return (str(ratio), ratio.middle) if math.isfinite(ratio.middle) else str(ratio)
+
+
+def _title(column: str) -> str:
+    """Our own columns get plain words. An axis is never named like one of them."""
+    if column not in OWN_COLUMNS:
+        return axis_of(column)
+    return _TITLES.get(column, re.sub("_(s|percent|bytes)$", "", column).replace("_", " "))
 
 
 def _entry(value: Any, unit: str | None) -> Entry:
+    if isinstance(value, Ratio):
+        return ratio_entry(value)
     if value is None or pd.isna(value):
         return ""
     if unit is None:
         return str(value)
     return (
-        (format_ratio(value) if unit == "ratio" else format_quantity(value, unit), float(value))
+        (times(value) if unit == "ratio" else format_quantity(value, unit), float(value))
         if math.isfinite(value)
         else "∞"
     )
@@ -58,8 +93,8 @@ def table(
         for column, unit in kinds.items()
     ]
     rows = list(map(list, zip(*columns, strict=True)))
-    plain = ["" if unit in (None, "ratio") else str(unit) for unit in kinds.values()]
-    return Table(name, list(map(axis_of, kinds)), rows, len(frame), plain)
+    printed = ["" if unit in (None, "ratio") else str(unit) for unit in kinds.values()]
+    return Table(name, list(map(_title, kinds)), rows, len(frame), printed)
 
 
 def _by_suffix(*columns: str) -> dict[str, str]:
@@ -79,59 +114,58 @@ def _by_suffix(*columns: str) -> dict[str, str]:
     }
 
 
+def ratio_title(view: View) -> str:
+    metric = view.headline
+    return f"relative {'speed' if is_speed(metric.unit, metric.better) else view.word(metric.name)}"
+
+
 def results(view: View) -> Table:
-    frame, units = view.measured[view.varying].copy(), {}
-    for metric in view.metrics[:MAX_METRICS]:
+    cells, compared = view.measured, view.headline_comparisons
+    made = table("results", cells, view.varying)
+    rows = made.rows or [[] for _ in cells.index[:MAX_ROWS]]
+    columns, units = made.columns, made.units
+
+    def add(title: str, values: pd.Series, unit: str | None) -> None:
+        entries = [_entry(value, unit) for value in values.reindex(cells.index[:MAX_ROWS])]
+        if any(entries):
+            columns.append(title)
+            units.append(unit or "")
+            for row, entry in zip(rows, entries, strict=True):
+                row.append(entry)
+
+    records = compared.to_dict("records")
+    verdicts = dict.fromkeys(map(view.baseline_of, records), "baseline")
+    verdicts |= zip(compared.index, map(short_verdict, records), strict=True)
+    add(view.word(view.headline.name), view.medians, view.headline.unit)
+    add(ratio_title(view), pd.Series(map(view.ratio, records), compared.index, object), None)
+    add("verdict", pd.Series(verdicts, dtype=object), None)
+    add("rounds", cells["rounds"], "")
+    for metric in view.metrics[1:MAX_METRICS]:
         medians = view.summary(metric.name)["middle"]
-        # Phases have a table of their own.
-        if metric is view.headline or (medians.any() and not metric.phase_of):
-            column = metric.name if metric.name not in frame else f"{metric.name} (metric)"
-            frame[column], units[column] = medians, metric.unit
-    rows = view.headline_comparisons
-    speedups = pd.DataFrame(
-        map(view.speedup, rows.to_dict("records")),
-        rows.index,
-        ["speed-up", "from", "to"],
-        dtype=float,
-    )
-    verdicts = rows["verdict"].where(rows["paired"], "unpaired").reindex(frame.index)
-    baselines = set(zip(rows["_group"], rows["baseline"], strict=True))
-    if view.compare:
-        is_baseline = [
-            pair in baselines
-            for pair in zip(view.measured["_group"], view.measured[view.compare], strict=True)
-        ]
-        verdicts = verdicts.mask(pd.Series(is_baseline, frame.index), "baseline")
-    frame = frame.join(speedups, lsuffix=" (axis)").assign(
-        rounds=view.measured["rounds"], verdict=verdicts
-    )
-    first = dict(list(units.items())[:1]) | dict.fromkeys(speedups, "ratio")
-    shown = table("results", frame, list(frame.columns[: len(view.varying)]), first, ("verdict",))
-    rest = table("", frame, [], {"rounds": ""} | dict(list(units.items())[1:]))
-    return Table(
-        shown.name,
-        shown.columns + rest.columns,
-        [a + b for a, b in zip(shown.rows, rest.rows, strict=True)],
-        shown.total,
-        shown.units + rest.units,
-    )
+        if medians.any() and not metric.phase_of:  # phases have a table of their own
+            add(view.word(metric.name), medians, metric.unit)
+    return Table("results", columns, rows, len(cells), units, cells=cells.index[:MAX_ROWS].tolist())
+
+
+def _with_ratios(view: View, name: str) -> pd.DataFrame:
+    rows = view.tables[name]
+    ratios = pd.Series(map(view.of_the_headline, rows.to_dict("records")), rows.index, object)
+    return rows.assign(**{ratio_title(view): ratios})
 
 
 def best(view: View) -> Table:
-    rows = view.tables["best"]
-    rows = rows.assign(median=rows["_cell"].map(view.summary(view.headline.name)["middle"]))
-    units = {"rank": "", "median": view.headline.unit, "rounds": ""}
-    units |= dict.fromkeys(("ratio", "low", "high"), "ratio")
+    rows = _with_ratios(view, "best")
+    rows = rows.assign(
+        median=rows["_cell"].map(view.medians), tied=rows["tied"].map({True: "yes", False: "no"})
+    )
+    units = {"rank": "", "median": view.headline.unit, ratio_title(view): "", "rounds": ""}
     return table("best", rows, view.varying, units, ("tied",))
 
 
 def changes(view: View) -> Table:
-    texts, units = (
-        [*view.group_axes, "commit", "subject", "previous", "kind"],
-        ("ratio", "low", "high"),
-    )
+    texts = [*view.group_axes, "commit", "subject", "previous", "kind"]
     return table(
-        "changes", view.tables["changes"], texts, dict.fromkeys(units, "ratio"), ("verdict",)
+        "changes", _with_ratios(view, "changes"), texts, {ratio_title(view): ""}, ("verdict",)
     )
 
 
@@ -141,14 +175,20 @@ def differences(view: View) -> Table:
 
 
 def comparisons(view: View) -> Table:
-    units = dict.fromkeys(("ratio", "low", "high"), "ratio") | {"rounds": ""}
-    return table(
-        "comparisons",
-        view.tables["comparisons"],
-        [*view.group_axes, "metric", "baseline", "candidate"],
-        units,
-        ("paired", "verdict"),
+    every = view.tables["comparisons"]
+    rows = every.head(MAX_ROWS)
+    records = rows.to_dict("records")
+    rows = rows.assign(
+        metric=rows["metric"].map(view.word),
+        ratio=pd.Series(map(view.ratio, records), rows.index, object),
+        of=[
+            "its speed" if is_speed(row["unit"], row["better"]) else "its value" for row in records
+        ],
+        verdict=list(map(short_verdict, records)),
     )
+    texts = [*view.group_axes, "metric", "baseline", "candidate"]
+    made = table("comparisons", rows, texts, {"ratio": ""}, ("of", "rounds", "verdict"))
+    return replace(made, total=len(every))
 
 
 def _in_own_units(name: str, frame: pd.DataFrame, texts: list[str], units: dict[str, str]) -> Table:
@@ -181,16 +221,17 @@ def phases(view: View) -> Table:
     units = _by_suffix(
         "seconds", "share_percent", "phase_events", "per_event_s", "gain_if_free", "rank"
     )
-    return table(
-        "phases", view.tables["phases"], [*view.varying, "phase", "phase_of", "kind"], units
-    )
+    rows = view.tables["phases"]
+    words = {c: rows[c].map(view.word, na_action="ignore") for c in ("phase", "phase_of")}
+    return table("phases", rows.assign(**words), [*view.varying, *words, "kind"], units)
 
 
 def amdahl(view: View) -> Table:
-    units = _by_suffix("kernel_speedup", "overall_speedup", "amdahl_limit")
+    rows = view.tables["amdahl"]
+    units = _by_suffix("kernel_speedup", "rest_speedup", "overall_speedup", "amdahl_limit")
     return table(
         "amdahl",
-        view.tables["amdahl"],
+        rows.assign(kernel_phases=[kernel_name(view, text) for text in rows["kernel_phases"]]),
         [*view.group_axes, "baseline", "candidate", "kernel_phases"],
         units,
     )
@@ -250,7 +291,8 @@ def _with_hardware(frame: pd.DataFrame) -> pd.DataFrame:
 
 def history(view: View) -> Table:
     rows = _with_hardware(view.tables["history"])
-    units = {"median": rows["unit"].iloc[0] if len(rows) else "", "ratio": "ratio"}
+    rows[ratio_title(view)] = rows["ratio"].astype(float).map(view.relative)
+    units = {"median": rows["unit"].iloc[0] if len(rows) else "", ratio_title(view): "ratio"}
     return table("history", rows, [*view.varying, "started", "CPU and GPU", "commit"], units)
 
 
@@ -276,7 +318,7 @@ def without_result(views: list[View], status: str) -> Table:
         (
             view.name,
             view.label(cell) or view.label(cell, list(view.fixed)),
-            cell["reason"],
+            plain(cell["reason"]),
             "" if view.about.paired else cell["source"],
         )
         for view in views

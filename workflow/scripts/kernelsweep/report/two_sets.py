@@ -3,7 +3,8 @@
 import statistics
 from typing import Any
 
-from kernelsweep.report.numbers import format_quantity, format_ratio
+from kernelsweep.report.numbers import format_quantity
+from kernelsweep.report.ratios import is_speed, times
 from kernelsweep.report.view import View
 from kernelsweep.wording import count
 
@@ -17,10 +18,14 @@ def _side(row: Any, side: str) -> str:
     return f"{median} ({low} to {high} in {row[f'{side}_runs']} runs)" if low else median
 
 
+def _good(view: View) -> str:
+    return "fast" if is_speed(view.headline.unit, view.headline.better) else "good"
+
+
 def _change(word: str, row: Any, view: View) -> str:
     return (
-        f"{word} at {view.label(row, view.group_axes)}: speed-up {format_ratio(row['speedup'])},"
-        f" {row['metric']} from {_side(row, 'before')} to {_side(row, 'after')}."
+        f"{word} at {view.label(row, view.group_axes)}: {times(row['speedup'])} as {_good(view)},"
+        f" {view.word(row['metric'])} from {_side(row, 'before')} to {_side(row, 'after')}."
     )
 
 
@@ -32,11 +37,11 @@ def two_sets(view: View) -> list[str]:
         return []
     ((baseline, candidate),) = pairs
     losses, gains = [r for r in rows if r["speedup"] < 1], [r for r in rows if r["speedup"] > 1]
-    mean = format_ratio(statistics.geometric_mean(row["speedup"] for row in rows))
+    mean = times(statistics.geometric_mean(row["speedup"] for row in rows))
     alone = len(view.measured) - 2 * len(rows)
     return [
         f"{candidate} against {baseline}, in {count(len(rows), 'common cell')} (unpaired runs): slower in"
-        f" {len(losses):,}, faster in {len(gains):,}, with a geometric mean speed-up of {mean}."
+        f" {len(losses):,}, faster in {len(gains):,}, and {mean} as {_good(view)} in the geometric mean."
         " ranking.csv lists them all."
         + f" {count(alone, 'cell')} without a counterpart."
         * bool(alone),

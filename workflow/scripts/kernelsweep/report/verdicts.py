@@ -1,8 +1,8 @@
-"""Which variant wins, by how much and how surely, in sentences."""
+"""A comparison in words, and what its verdict alone would hide."""
 
 import math
 import re
-from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -11,248 +11,144 @@ from kernelsweep.analysis.intervals import FEWEST_ROUNDS
 from kernelsweep.analysis.scaling import COUNTS
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.analysis.verdicts import Obstacle
-from kernelsweep.model.results import PREVIOUS
-from kernelsweep.report.numbers import format_quantity, format_ratio
-from kernelsweep.report.view import View
+from kernelsweep.report.ratios import is_speed, times
+from kernelsweep.report.view import Finding, View
 from kernelsweep.report.why import why
-from kernelsweep.units import parse_unit
 from kernelsweep.wording import count, prefixed
 
 MAX_GROUPS = 6  # per benchmark; the tables have the rest
-MAX_CANDIDATES = 3  # that get a sentence each
-_DECIDED = ("slower", "faster")  # in the order of the findings
+DECIDED = ("slower", "faster")  # in the order of the findings
 _OBSTACLES = {
-    Obstacle.COARSE: "the timer is too coarse to settle it: print more digits, or widen `margin`",
-    Obstacle.NEGATIVE: "a ratio needs values of zero or more",
-    Obstacle.UNLIKE: "the two do not print it in the same unit",
-    Obstacle.SKEWED: "one of them stalls now and then, so the typical and the average round disagree",
-}
-ASK = "say which way is better: give the metric `better: higher`, `lower` or `neither`"
+    Obstacle.COARSE: ("the timer is too coarse", " to settle it: print more digits, or widen the margin"),
+    Obstacle.NEGATIVE: ("a value is negative", ", and a ratio needs values of zero or more"),
+    Obstacle.UNLIKE: ("the units differ", ", or only one of the two prints it"),
+    Obstacle.SKEWED: ("one of them stalls now and then", ", so the typical and the average round disagree"),
+    Obstacle.DIRECTION: ("it is not known which way is better", ""),
+}  # fmt: skip
+ASK = "say which way is better: give the metric `better: higher`, lower or neither"
 
 
-def _change(row: Any) -> str:
-    metric, ends = row["metric"], (row["ratio"], row["low"], row["high"])
-    if math.isnan(ends[0]):
+def difference(row: Any, view: View, baseline: str = "") -> str:
+    """Such as "1.30x (1.25 to 1.36) as fast". With a `baseline`, it ends in that name."""
+    metric, ratio = view.word(row["metric"]), view.ratio(row)
+    if math.isnan(row["ratio"]):
         return f"{metric} has no ratio"
-    if ends[0] == math.inf:
-        bound = f", at least {format_ratio(ends[1])} times" if 0 < ends[1] < math.inf else ""
+    if row["ratio"] == math.inf:
+        bound = f", by at least {times(row['low'])}" if 0 < row["low"] < math.inf else ""
         return f"{metric} up from zero{bound}"
-    ratio, low, high = (
-        f"{format_ratio(end)} times" if ends[0] >= 2 else f"{end - 1:+.2%}" for end in ends
-    )
-    interval = "" if math.isnan(ends[1]) or ends[2] > 1e6 else f", {low} to {high}"
-    return f"{metric} {ratio}{interval}"
-
-
-def _is_speed(row: Any) -> bool:
-    unit = parse_unit(row["unit"])
-    return (unit.name == "s" or unit.is_rate) and unit.better == row["better"]
-
-
-def difference(row: Any, view: View) -> str:
-    metric, speedup = view.metric[row["metric"]], view.speedup(row)
-    if 0.8 < row["ratio"] < 1.25 or math.isnan(speedup[0]) or not _is_speed(row):
-        return _change(row)
-    times, least, most = map(format_ratio, speedup)
-    part = f" in {metric.name}" if metric.phase_of or metric is not view.headline else ""
-    return f"{times} times its speed{part}" + (f", {least} to {most}" if least else "")
+    if row["ratio"] == 0:
+        return f"{metric} down to zero"
+    if not is_speed(row["unit"], row["better"]):
+        return f"{ratio} the {metric}" + f" of {baseline}" * bool(baseline)
+    is_a_part = row["metric"] != view.headline.name or view.has_other_phases
+    return f"{ratio} as fast" + f" as {baseline}" * bool(baseline) + f" in {metric}" * is_a_part
 
 
 def _remedy(row: Any) -> str:
     if row["obstacle"] in _OBSTACLES:
-        return _OBSTACLES[row["obstacle"]]
+        return "".join(_OBSTACLES[row["obstacle"]])
     if row["rounds"] < FEWEST_ROUNDS:
-        return f"a verdict needs {FEWEST_ROUNDS} or more, so raise `budget`"
-    return (
-        f"it would take about {int(row['rounds_needed']):,}, so raise `budget`, which adds to them"
+        return f"a verdict needs {FEWEST_ROUNDS} or more, so raise the budget"
+    needed = f"{int(row['rounds_needed']):,}"
+    return f"it would take about {needed}, so raise the budget, which adds to them"
+
+
+def short_verdict(row: Any) -> str:
+    """For a table. It starts with the verdict, and says why if there is none."""
+    if not row["paired"]:
+        return "unpaired"
+    if row["verdict"] != "inconclusive":
+        return str(row["verdict"])
+    if row["obstacle"] in _OBSTACLES:
+        return f"inconclusive: {_OBSTACLES[row['obstacle']][0]}"
+    needed = FEWEST_ROUNDS if pd.isna(row["rounds_needed"]) else int(row["rounds_needed"])
+    return f"inconclusive: needs about {needed:,} rounds"
+
+
+def names(row: Any, view: View) -> tuple[str, str]:
+    """Of the candidate and the baseline."""
+    candidate, baseline = (
+        view.named(row["compare"], row[side] or "''") for side in ("candidate", "baseline")
     )
-
-
-def _names(row: Any) -> tuple[str, str]:
-    candidate, baseline = row["candidate"] or "''", row["baseline"] or "''"
     if re.fullmatch(r"[\d.]+", candidate):
-        candidate = f"{axis_of(row['compare'])}={candidate}"
+        axis = axis_of(row["compare"])
+        return f"{axis}={candidate}", f"{axis}={baseline}"
     return candidate, baseline
 
 
-def _unpaired(row: Any, view: View) -> str:
-    (candidate, baseline), gain = _names(row), view.speedup(row)[0]
-    if math.isnan(row["ratio"]):
-        return f"{candidate} and {baseline} have no ratio"
+def unpaired_runs(row: Any, view: View) -> str:
     most = view.cells.loc[view.cells["_group"] == row["_group"], "rounds"].max()
     runs = "one run each" if most == 1 else "unpaired runs"
-    if math.isnan(gain):
-        return f"{candidate} against {baseline} gives {_change(row)} ({runs}); {ASK}"
-    if gain == 1:
-        return f"{candidate} and {baseline} have the same {row['metric']} ({runs})"
-    if candidate != row["candidate"] and "=" in candidate:
-        baseline = f"{axis_of(row['compare'])}={baseline}"
-    if 0.9 < gain < 1.1:
-        ahead = candidate if gain > 1 else baseline
-        by = f"{abs(row['ratio'] - 1):.1%} in {row['metric']}"
-        return f"{candidate} and {baseline} differ by {by}, with {ahead} ahead, which {runs} cannot confirm"
-    slow, quick = (baseline, candidate) if gain > 1 else (candidate, baseline)
-    return f"{slow} takes {format_ratio(max(gain, 1 / gain))} times as long as {quick} ({row['metric']}, {runs})"
+    return f", which {runs} cannot confirm" if 0.9 < row["ratio"] < 1.1 else f" ({runs})"
 
 
 def verdict_sentence(row: Any, view: View) -> str:
+    (candidate, baseline), gap = names(row, view), difference(row, view)
     if not row["paired"]:
-        return _unpaired(row, view)
-    (candidate, baseline), gap = _names(row), difference(row, view)
+        if not 0 < row["ratio"] < math.inf:
+            return f"{candidate} and {baseline} have no ratio"
+        verb = "is" if is_speed(row["unit"], row["better"]) else "has"
+        sentence = f"{candidate} {verb} {difference(row, view, baseline)}{unpaired_runs(row, view)}"
+        return sentence + f"; {ASK}" * (row["better"] == "unknown")
     if row["control"]:
         return f"noise floor: {baseline} against itself gives {gap}"
     if row["verdict"] == "equivalent":
-        return f"{candidate} is within {view.about.margin * 100:g}% of {baseline} ({gap})"
-    if row["verdict"] in _DECIDED:
-        return f"{candidate} is {row['verdict']} than {baseline} ({gap})"
+        return f"{candidate} is within {view.about.margin * 100:g}% of {baseline}: {gap}"
+    if row["verdict"] in DECIDED:
+        return f"{candidate} is {row['verdict']} than {baseline}: {gap}"
     if row["obstacle"] == Obstacle.DIRECTION:
-        return f"{candidate} differs from {baseline} ({gap}); {ASK}"
+        return f"{candidate} differs from {baseline}: {gap}; {ASK}"
     after = count(row["rounds"], "round")
-    return f"{candidate} against {baseline} is inconclusive after {after} ({gap}); {_remedy(row)}"
+    return f"{candidate} against {baseline} is inconclusive after {after}: {gap}; {_remedy(row)}"
 
 
-def _with_exceptions(row: Any, others: list[Any], view: View) -> str:
-    """The verdict, with any phase that went the other way: a kernel can slow while the total improves."""
-    tree = {
-        name
-        for metric in view.metrics
-        if metric.phase_of
-        for name in (metric.name, metric.phase_of)
-    }
-    against = [
-        f"; but {other['verdict']} in {_change(other)}"
-        for other in others
-        if other["_cell"] == row["_cell"] and other["metric"] in tree and not row["control"]
-        # More threads wait more, and the regions say where.
-        if view.tables["regions"].empty or view.compare not in COUNTS
-        if not other["watched"]  # which gets a sentence of its own
-        if other["verdict"] in _DECIDED and other["verdict"] != row["verdict"]
-    ]
-    return (
-        verdict_sentence(row, view)
-        + "".join(against[:2])
-        + "; the machine code is identical" * bool(row["same_code"])
-    )
+def _found(row: Any, view: View, sentence: str) -> Finding:
+    return Finding(prefixed(view.label(row, view.group_axes), f"{sentence}."), cell=row["_cell"])
 
 
-def _of_group(view: View, cells: pd.DataFrame) -> list[str]:
-    every = view.tables["comparisons"]
-    every = every[every["_cell"].isin(cells.index) & (every["compare"] == view.compare)].to_dict(
-        "records"
-    )
-    rows = [row for row in every if row["metric"] == view.headline.name]
-    plain = sorted(
-        (r for r in rows if not (r["control"] or r["same_code"])), key=lambda r: -view.speedup(r)[0]
-    )
-    rest = plain[1:] if len(plain) > MAX_CANDIDATES else []
-    if is_chained := rest and view.about.against == PREVIOUS:  # there, the news is in the steps
-        news = sorted(plain, key=lambda r: (r["verdict"] != "slower", r["verdict"] != "faster"))
-        rest = news[max(1, min(MAX_GROUPS, sum(r["verdict"] in _DECIDED for r in plain))) :]
-    sentences = [
-        _with_exceptions(row, every, view)
-        for row in rows
-        if all(row is not other for other in rest)
-    ]
-    if rest and is_chained:
-        others = Counter(r["verdict"] for r in rest)
-        sentences.append(
-            "of the other steps, " + ", ".join(f"{n:,} {v}" for v, n in others.items())
+def _some(view: View, rows: pd.DataFrame, what: str, most: int = MAX_GROUPS) -> list[Finding]:
+    found = [_found(r, view, verdict_sentence(r, view)) for r in rows.head(most).to_dict("records")]
+    more = len(rows) - most
+    return found + [Finding(f"{count(more, f'more {what}')} in comparisons.csv.")] * (more > 0)
+
+
+def _against_the_verdict(view: View, own: pd.DataFrame) -> Iterator[Finding]:
+    """Phases that went the other way: a kernel can slow while the total improves."""
+    if len(view.tables["regions"]) and set(view.compared) <= set(COUNTS):
+        return  # more threads wait more, and the regions say where
+    tree = {name for m in view.metrics if m.phase_of for name in (m.name, m.phase_of)}
+    rows = own[own["metric"].isin(tree) & own["verdict"].isin(DECIDED) & ~own["watched"]]
+    whole = rows["_cell"].map(view.headline_comparisons["verdict"])
+    rows = rows.assign(whole=whole)[(rows["verdict"] != whole) & whole.notna()]
+    for row in rows.sort_values("verdict", ascending=False).head(3).to_dict("records"):
+        (candidate, baseline), phase = names(row, view), view.word(row["metric"])
+        sentence = (
+            f"{candidate} against {baseline} is {row['whole']}, but {row['verdict']} in {phase}"
         )
-    elif rest:
-        speeds = [
-            f"{r['candidate']} {format_ratio(view.speedup(r)[0])}"
-            + f" ({r['verdict']})" * (r["paired"] and r["verdict"] != "faster")
-            for r in rest
-        ]
-        sentences[0] += (
-            f"; the others' speed-ups are {', '.join(speeds[:8])}{', …' * (len(speeds) > 8)}"
-        )
-    decided = [r for r in plain if r["verdict"] in _DECIDED and all(r is not o for o in rest)]
-    for row in decided[-1:] if view.about.suite == "command" else ():
-        sentences += [f"in {row['candidate']}, {text}" for text in filter(None, [why(row, view)])]
-    where = view.label(cells.iloc[0], view.group_axes if sentences else view.varying)
-    if not sentences:
-        medians = view.summary(view.headline.name)["middle"]
-        if cells.index[0] in medians:
-            sentences = [
-                f"{view.headline.name} is {format_quantity(medians[cells.index[0]], view.headline.unit)}"
-            ]
-    return [prefixed(where, f"{sentence}.") for sentence in sentences]
+        yield _found(row, view, f"{sentence}: {difference(row, view).removesuffix(f' in {phase}')}")
 
 
-def _everywhere(view: View) -> list[str]:
-    """The order that holds in every group, if there are several and one does."""
-    medians = view.summary(view.headline.name)["middle"].reindex(view.measured.index)
-    grid = (
-        medians.groupby([view.measured["_group"], view.measured[view.compare]], sort=False)
-        .first()
-        .unstack()
-    )
-    if len(grid) < 3 or len(grid.columns) > 12 or view.headline.better in (None, "unknown"):
-        return []
-    signed = grid if view.headline.better == "lower" else -grid
-    best = signed.rank(axis=1).mean().idxmin()
-    beaten = [
-        name
-        for name in grid
-        if (signed[best] < signed[name]).all() and not name.endswith("(control)")
-    ]
-    if not beaten:
-        return []
-    what = (
-        f"a shorter {view.headline.name} time"
-        if view.headline.unit == "s"
-        else f"a better {view.headline.name}"
-    )
-    where = (
-        f"at every {axis_of(view.group_axes[0])}" if len(view.group_axes) == 1 else "in every group"
-    )
-    others = " and than ".join(beaten) if len(beaten) < 3 else f"each of {', '.join(beaten)}"
-    return [
-        f"By the medians, {best} has {what} than {others} {where} ({len(grid)} of {len(grid)})."
-    ]
-
-
-def other_changes(view: View) -> list[str]:
-    """In the metrics that the user named besides the headline, whatever the group."""
-    rows = view.watched_comparisons
-    rows = rows[rows["metric"] != view.headline.name]
-    changed = pd.concat(
-        [
-            *(rows[rows["verdict"] == v] for v in _DECIDED),
-            rows[rows["obstacle"] == Obstacle.DIRECTION],
-        ]
-    )
-    sentences = [
-        prefixed(view.label(row, view.group_axes), f"{verdict_sentence(row, view)}.")
-        for row in changed.head(MAX_GROUPS).to_dict("records")
-    ]
-    more = len(changed) - MAX_GROUPS
-    return sentences + [f"{count(more, 'more change')} in comparisons.csv."] * (more > 0)
-
-
-def verdict_sentences(view: View) -> list[str]:
-    groups = view.measured.groupby("_group")
-    numbers = list(groups.groups)
-    compared = set(view.headline_comparisons["_group"])
-    news = view.headline_comparisons["verdict"].map({v: i for i, v in enumerate(_DECIDED)})
-    news = news.groupby(view.headline_comparisons["_group"]).min().dropna().to_dict()
-    if len(numbers) > MAX_GROUPS:  # of a sweep the two ends, else those with a change first
-        numbers = (
-            [numbers[0], numbers[-1]]
-            if view.swept
-            else sorted(numbers, key=lambda n: (news.get(n, 2), n not in compared))[
-                : MAX_GROUPS if compared else 3
-            ]
-        )
-    sentences = _everywhere(view) if view.compare and compared else []
-    sentences += [
-        sentence for number in numbers for sentence in _of_group(view, groups.get_group(number))
-    ]
-    if more := groups.ngroups - len(numbers):
-        verdicts = Counter(view.headline_comparisons["verdict"] if view.about.paired else ())
-        totals = ", ".join(f"{n:,} {verdict}" for verdict, n in verdicts.most_common())
-        sentences.append(
-            f"{count(more, 'more group')} in the table." + (f" In all: {totals}." if totals else "")
-        )
-    return sentences
+def verdict_findings(view: View, told: int | None) -> list[Finding]:
+    """What the table of verdicts does not show. The answer has `told` of one cell."""
+    rows = view.tables["comparisons"]
+    is_headline = rows["metric"] == view.headline.name
+    found = _some(view, rows[is_headline & (rows["compare"] != view.compare)], "platform", 3)
+    rows = rows[rows["compare"] == view.compare]
+    found += _some(view, rows[is_headline[rows.index] & rows["control"]], "control", 2)
+    rows = rows[~rows["control"] & rows["paired"]]
+    main = rows[rows["metric"] == view.headline.name]
+    found += _against_the_verdict(view, rows)
+    for row in main[main["same_code"]].head(MAX_GROUPS).to_dict("records"):
+        both = " and ".join(names(row, view))
+        found.append(_found(row, view, f"for {both}, the machine code is identical"))
+    decided = main[main["verdict"].isin(DECIDED) & ~main["same_code"]]
+    for row in decided.tail(1).to_dict("records") if view.about.suite == "command" else ():
+        reasons = filter(None, [why(row, view)])
+        found += [_found(row, view, f"in {row['candidate']}, {text}") for text in reasons]
+    undecided = main[main["verdict"] == "inconclusive"]
+    if told not in set(undecided["_cell"]):
+        found += _some(view, undecided, "inconclusive result", 1)
+    others = rows[rows["watched"] & (rows["metric"] != view.headline.name)]
+    changed = [others[others["verdict"] == verdict] for verdict in DECIDED]
+    changed.append(others[others["obstacle"] == Obstacle.DIRECTION])
+    return found + _some(view, pd.concat(changed), "change")

@@ -1,21 +1,47 @@
 """One benchmark's rows of the tables, arranged for showing."""
 
 import functools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from kernelsweep.analysis.scaling import COUNTS
 from kernelsweep.analysis.tables import CONFIGURATION, Tables, axis_of
 from kernelsweep.model.metric import Metric
-from kernelsweep.model.results import BenchmarkInfo
+from kernelsweep.model.results import PREVIOUS, BenchmarkInfo
+from kernelsweep.report import terms
+from kernelsweep.report.numbers import format_quantity
+from kernelsweep.report.ratios import Ratio
+
+_OWN_SUITES = ("sort", "me", "evgen", "overhead", "python", "import (mg-check)", "import (mg-tput)")
+_MOST_WHERE = 48  # characters
+
+
+class Finding(NamedTuple):
+    text: str
+    evidence: str = "results"  # or phases, regions, failed, skipped, or none
+    cell: int | None = None  # whose row of the results shows it
+    is_bad: bool = False  # it tells of a regression
+
+
+class Bars(NamedTuple):
+    labels: list[str]
+    values: list[float]
+    unit: str
+    marked: list[bool]
+    what: str = ""  # after each value, if it is not the headline
 
 
 def hardware_name(row: Any) -> str:
     return " + ".join(filter(None, (row["cpu"], row["gpu"])))
+
+
+def alike_but_for_numbers(rows: pd.DataFrame, column: str) -> list[pd.DataFrame]:
+    """The rows by their text in that column, so that each kind of message is told once."""
+    kinds = rows[column].astype(str).str.replace(r"[\d.,]+", "", regex=True)
+    return [alike for _, alike in rows.groupby(kinds, sort=False)]
 
 
 @dataclass(frozen=True)
@@ -79,7 +105,7 @@ class View:
         return {
             a: self.cells[a].iloc[0]
             for a in self.about.axes
-            if self.cells[a].nunique() == 1 and self.cells[a].iloc[0]
+            if self.cells[a].nunique() == 1 and self.cells[a].iloc[0] and a not in self.about.idle
         }
 
     @functools.cached_property
@@ -127,23 +153,67 @@ class View:
     def compares_unequal_work(self) -> bool:
         """Under weak scaling, more threads do more work, so a ratio of times is no speed-up."""
         kinds = set(self.tables["scaling"]["kind"])
-        return self.compare in COUNTS and kinds == {"weak"}
+        return bool(self.compared) and set(self.compared) <= set(COUNTS) and kinds == {"weak"}
 
     @functools.cached_property
     def metric(self) -> dict[str, Metric]:
         return {metric.name: metric for metric in self.metrics}
 
-    def speedup(self, row: Any) -> tuple[float, float, float]:
-        """A comparison's ratio and its interval, turned so that more is better. NaN if that is unknown."""
-        ratio, low, high = row["ratio"], row["low"], row["high"]
-        better = row["better"]
-        if better == "unknown" or not 0 < ratio < math.inf:
-            return math.nan, math.nan, math.nan
-        return (
-            (ratio, low, high)
-            if better == "higher"
-            else (1 / ratio, 1 / high, 1 / low if low else math.inf)
+    @property
+    def is_chained(self) -> bool:
+        return self.about.against == PREVIOUS
+
+    @functools.cached_property
+    def has_other_phases(self) -> bool:
+        """Whether the headline is a phase, and not all of its total."""
+        if not (total := self.headline.phase_of) or total not in self.metric:
+            return False
+        return bool(
+            (self.summary(total)["middle"].reindex(self.medians.index) > 1.01 * self.medians).any()
         )
+
+    @functools.cached_property
+    def medians(self) -> pd.Series:
+        """Of the headline, by cell."""
+        return self.summary(self.headline.name)["middle"]
+
+    def value(self, cell: int) -> str:
+        text = format_quantity(self.medians[cell], self.headline.unit, 3)
+        return (
+            text.replace("/s", " events/s").replace("  ", " ")
+            if self.headline.rate_of == "me"
+            else text
+        )
+
+    @functools.cached_property
+    def _by_name(self) -> dict[tuple[int, str], int]:
+        names = zip(self.measured["_group"], self.measured[self.compare], strict=True)
+        return dict(reversed(list(zip(names, self.measured.index, strict=True))))
+
+    def baseline_of(self, comparison: Any) -> int:
+        return self._by_name[comparison["_group"], comparison["baseline"]]
+
+    def ratio(self, comparison: Any) -> Ratio:
+        return Ratio.of(comparison, comparison["unit"], comparison["better"])
+
+    def of_the_headline(self, row: Any) -> Ratio:
+        """For a row of a search's tables."""
+        return Ratio.of(row, self.headline.unit, self.headline.better)
+
+    def relative(self, ratio: float) -> float:
+        return self.of_the_headline({"ratio": ratio}).middle
+
+    def word(self, metric: str) -> str:
+        """For one of our own metrics. A user's keep their names."""
+        if self.about.suite in _OWN_SUITES:
+            return (terms.METRICS | terms.OF_ANY_PROGRAM).get(metric, metric.replace("_", " "))
+        return terms.OF_ANY_PROGRAM.get(metric, metric)
+
+    def named(self, axis: str, value: str) -> str:
+        """A value of an axis, with what it means if it is a backend."""
+        is_a_backend = axis == "backend" and self.about.suite != "command"
+        meaning = terms.BACKENDS.get(value, value) if is_a_backend else value
+        return value if meaning.lower() == value.lower() else f"{meaning} ({value})"
 
     def label(self, row: Any, axes: list[str] | None = None) -> str:
         shown = self.varying if axes is None else axes
@@ -151,11 +221,30 @@ class View:
             f"{axis_of(axis)}={row[axis]}" for axis in shown if pd.notna(row[axis]) and row[axis]
         )
 
-    def values(self, row: Any) -> str:
+    def where(self, row: Any, axes: list[str] | None = None) -> str:
+        """A label for a sentence, with as many axes as fit. Those that are compared are left out."""
+        texts = list[str]()
+        usual = self.group_axes if len(self.headline_comparisons) else self.varying
+        for axis in usual if axes is None else axes:
+            if pd.notna(value := row[axis]) and value:
+                counts_keys = axis == "log2n" and self.about.suite in ("sort", "import (bitonic)")
+                is_plain = axis in ("process", "name", "test", "workload")
+                texts.append(
+                    f"2^{value} keys"
+                    if counts_keys
+                    else value
+                    if is_plain
+                    else f"{axis_of(axis)}={value}"
+                )
+        while len(texts) > 1 and len(", ".join(texts)) > _MOST_WHERE:
+            texts.pop()
+        return ", ".join(texts)
+
+    def values(self, row: Any, axes: list[str] | None = None) -> str:
         """A shorter label, for figures. A bare number still needs its axis."""
         texts = (
             f"{axis_of(axis)}={row[axis]}" if row[axis].isdecimal() else row[axis]
-            for axis in self.varying
+            for axis in axes or self.varying
         )
         return ", ".join(filter(None, texts)) or self.name
 

@@ -20,6 +20,6 @@ def derive(plan: Plan, results: Path, failures: Mapping[str, Failure]) -> None:
     report = plan.derived[REPORT]
     assert isinstance(report, ReportRequest)
     parsed = [parse(plan.derived[job], results, failures) for job in report.parsed]
-    tables = aggregate(parsed, report.command, report.as_stored, report.planned)
+    tables = aggregate(parsed, report.command, report.as_stored, report.planned, report.heading)
     write_csv(tables, results)
     render(tables, results)

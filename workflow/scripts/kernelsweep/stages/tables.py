@@ -13,7 +13,7 @@ from kernelsweep.stages.stamps import leave_stamp
 
 def tables_of(request: ReportRequest, results: Path) -> Tables:
     parsed = [load_record(Parsed, results / name) for name in request.parsed]
-    return aggregate(parsed, request.command, request.as_stored, request.planned)
+    return aggregate(parsed, request.command, request.as_stored, request.planned, request.heading)
 
 
 def main(results: Path, job: str) -> None:

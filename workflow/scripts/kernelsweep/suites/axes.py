@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kernelsweep.model.build import AUTO
-from kernelsweep.model.recipe import Axis, AxisValue
+from kernelsweep.model.recipe import Axis, AxisValue, Cell
 from kernelsweep.wording import nearest
 
 
@@ -68,8 +68,24 @@ def or_auto(parse: Callable[[str], AxisValue]) -> Callable[[str], AxisValue]:
     return lambda text: AUTO if text.lower() == AUTO else parse(text)
 
 
-def on_cuda(parse: Callable[[str], AxisValue], default: AxisValue, elsewhere: AxisValue) -> Axis:
+def is_on_gpu(cell: Cell) -> bool:
+    return cell["backend"] == "cuda"
+
+
+def is_on_cpu(cell: Cell) -> bool:
+    return not is_on_gpu(cell)
+
+
+def on_cuda(
+    parse: Callable[[str], AxisValue],
+    default: AxisValue,
+    elsewhere: AxisValue,
+    applies: Callable[[Cell], bool] | None = None,
+) -> Axis:
     """An axis with a default of its own for the backend `cuda`."""
     return Axis(
-        parse, lambda cell: default if cell["backend"] == "cuda" else elsewhere, former=elsewhere
+        parse,
+        lambda cell: default if is_on_gpu(cell) else elsewhere,
+        former=elsewhere,
+        applies=applies,
     )

@@ -106,4 +106,12 @@ def read(lines: Lines) -> Iterator[Draft]:
 
 
 _MARKERS = ('"command"', *in_any_style("stddev"))
-READER = Format(read, _MARKERS, "*", priority=-130, is_a_log=False, has_sure_markers=False)
+READER = Format(
+    read,
+    _MARKERS,
+    "*",
+    priority=-130,
+    is_a_log=False,
+    has_sure_markers=False,
+    is_one_experiment=True,
+)

@@ -70,7 +70,7 @@ class _Log:
             self._add(Draft([quantity("throughput", row[1], "1/s", number)], axes))
         elif self._scaling and "Assertion" in line:
             failure = crash.failure if (crash := crash_in(number, line)) else INCOMPLETE
-            self._add(Draft(axes=self._scaling | {"blocks": f"line {number}"}, failure=failure))
+            self._add(Draft(axes=dict(self._scaling), failure=failure))
         elif registers := "PROF" in line and _REGISTERS.search(line):
             name = f"registers {registers[1]}"
             self._block.found.setdefault(

@@ -1,5 +1,6 @@
 """Nsight Compute's text: a table per launch, or a summary per kernel."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -36,8 +37,9 @@ def add_metric(
             return
 
 
-def _rank(value: Value) -> tuple[bool, int]:
-    return value.metric.name not in DURATIONS, value.line
+def _rank(value: Value) -> tuple[bool, bool, int]:
+    """A metric that was not collected, as after a misspelling, is no headline."""
+    return value.metric.name not in DURATIONS, math.isnan(value.number), value.line
 
 
 def finished(run: Draft | None) -> Iterator[Draft]:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.report.changes import MAX_CHANGES, histories
 from kernelsweep.report.figures import style
+from kernelsweep.report.tables import ratio_title
 from kernelsweep.report.view import View
 
 MAX_PANELS = 4
@@ -22,6 +23,7 @@ def _panel(axes: Axes, view: View, cells: pd.DataFrame) -> None:
     for _, own in levels[levels["_cell"].isin(cells.index)].groupby("_group"):
         start = next(reversed(heights.values()), 1)
         heights |= dict(zip(own[view.compare], start * own["level"], strict=True))
+    heights = {value: view.relative(level) for value, level in heights.items()}
     axes.plot(
         [place[value] for value in heights],
         [*heights.values()],
@@ -42,7 +44,7 @@ def _panel(axes: Axes, view: View, cells: pd.DataFrame) -> None:
             str(number), (sum(x) / 2, sum(y) / 2), (7, 0), textcoords="offset points", va="center"
         )
         name = f"{row['commit']:.12} {view.about.subjects.get(row['commit'], '')}"
-        labels.append(f"{number}: {row['ratio'] - 1:+.1%} {style.short(name)}")
+        labels.append(f"{number}: {view.of_the_headline(row).multiple} {style.short(name)}")
     if handles:
         axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
     ticks = range(0, len(values), 1 + len(values) // 6)
@@ -53,7 +55,7 @@ def _panel(axes: Axes, view: View, cells: pd.DataFrame) -> None:
         f"{style.short(axis_of(view.compared[0]))}, in order; a point is one that was tried"
     )
     style.scale(axes, "y", pd.Series(heights, dtype=float), "x")
-    title = f"{style.short(view.headline.name)} over the first's"
+    title = style.short(ratio_title(view))
     axes.set_title(
         " ".join([style.short(view.label(cells.iloc[0], view.group_axes)), title]).strip()
     )

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.model.metric import Metric
 from kernelsweep.report.figures import style
-from kernelsweep.report.numbers import format_ratio
+from kernelsweep.report.ratios import Ratio
+from kernelsweep.report.tables import ratio_title
 from kernelsweep.report.view import View
 
 Panel = tuple[str, str, pd.DataFrame]  # title, unit, and by cell: middle, low, high
@@ -17,16 +18,18 @@ Panel = tuple[str, str, pd.DataFrame]  # title, unit, and by cell: middle, low, 
 def _metric_panel(view: View, metric: Metric) -> Panel:
     has_direction = metric is view.headline and metric.better in ("lower", "higher")
     better = f", {metric.better} is better" * has_direction
-    return f"{metric.name}: median and range{better}", metric.unit, view.summary(metric.name)
+    return (
+        f"{style.short(view.word(metric.name), 34)}{better}",
+        metric.unit,
+        view.summary(metric.name),
+    )
 
 
 def _speedup_panel(view: View) -> Panel:
     rows = view.headline_comparisons
-    ratios = [view.speedup(row) for row in rows.to_dict("records")]
-    title = "speed-up over the baseline, " + (
-        "with its interval" if view.about.paired else "unpaired"
-    )
-    return title, "x", pd.DataFrame(ratios, rows.index, ["middle", "low", "high"], dtype=float)
+    ratios = [view.ratio(row) for row in rows.to_dict("records")]
+    frame = pd.DataFrame(ratios, rows.index, ["middle", "low", "high"], dtype=float)
+    return style.short(ratio_title(view)), "x", frame[frame["middle"].between(0, 1e300, "neither")]
 
 
 def _rows(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure:
@@ -52,11 +55,11 @@ def _rows(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure:
             )
         for cell, ratio in values["middle"].items() if unit == "x" else ():
             axes.annotate(
-                format_ratio(ratio),
+                Ratio(ratio).multiple,
                 (ratio, places[cell]),
-                (0, 4),
+                (6, 0),
                 textcoords="offset points",
-                ha="center",
+                va="center",
                 size=7,
             )
         if unit == "x":
@@ -122,7 +125,7 @@ def _lines(view: View, along: str, panels: list[Panel], colours: dict[str, str])
         style.legend(
             figure,
             list(handles.values()),
-            (", ".join(key) for key, _ in lines[: style.MAX_LINES]),
+            (", ".join(filter(None, key)) for key, _ in lines[: style.MAX_LINES]),
             ", ".join(map(axis_of, others)) + more,
         )
     return figure
@@ -136,7 +139,8 @@ def _drawn(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure |
 
 
 def headline(view: View, colours: dict[str, str]) -> Figure | None:
-    speedup = [] if view.compares_unequal_work else [_speedup_panel(view)]
+    has_own_figure = view.about.paired and not view.swept  # that of the verdicts
+    speedup = [] if view.compares_unequal_work or has_own_figure else [_speedup_panel(view)]
     return _drawn(view, [_metric_panel(view, view.headline), *speedup], colours)
 
 

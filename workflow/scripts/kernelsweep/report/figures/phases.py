@@ -12,6 +12,8 @@ _REMAINDER, _SMALLER = "remainder", "smaller stages"
 def breakdown(view: View, _colours: dict[str, str]) -> Figure | None:
     rows = view.tables["phases"]
     rows = rows[rows["kind"].isin(("stage", "remainder"))]
+    if len(view.tables["regions"]) and len(view.tables["scaling"]):  # whose figure divides the time
+        return None
     if rows.empty or rows.loc[rows["seconds"] != 0, "phase"].nunique() < 2:
         return None
     stages = rows[rows["kind"] == "stage"].groupby("phase", sort=False)["share_percent"].max()
@@ -52,5 +54,5 @@ def breakdown(view: View, _colours: dict[str, str]) -> Figure | None:
     style.scale(axes, "x", None, "%" if as_shares else "s")
     axes.set_xlabel("share of the time" if as_shares else "time")
     style.label_rows(axes, [view.values(view.cells.loc[cell]) for cell in shown.index], len(shown))
-    style.legend(figure, handles, order)
+    style.legend(figure, handles, map(view.word, order))
     return figure

@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.report.figures import style
-from kernelsweep.report.numbers import format_ratio
 from kernelsweep.report.races import importance
+from kernelsweep.report.ratios import times
+from kernelsweep.report.tables import ratio_title
 from kernelsweep.report.view import View
 
 MAX_LEADERS = 12
 MAX_MAPS = 4  # one for each group
-MAX_NUMBERED = 300  # squares in a map
+MAX_NUMBERED = 14  # squares along a side
 
 
 def leaders(view: View, _colours: dict[str, str]) -> Figure | None:
@@ -24,6 +25,7 @@ def leaders(view: View, _colours: dict[str, str]) -> Figure | None:
         return None
     each = max(3, MAX_LEADERS // every["_group"].nunique())
     rows = every[every["rank"] <= each].head(style.MAX_ROWS).reset_index()
+    rows[["ratio", "low", "high"]] = list(map(view.of_the_headline, rows.to_dict("records")))
     figure = style.new_figure(1.0 + 0.24 * len(rows))
     axes = figure.subplots()
     ratios = rows["ratio"].astype(float)
@@ -34,8 +36,7 @@ def leaders(view: View, _colours: dict[str, str]) -> Figure | None:
         axes.errorbar(own["ratio"], own.index, xerr=spread, fmt="o", color=colour, capsize=2)
     axes.axvline(1, color=style.GREY, linewidth=0.8)
     style.scale(axes, "x", ratios, "x")
-    name = style.short(view.headline.name)
-    axes.set_xlabel(f"{name} over the best cell's; in blue, those that cannot be told from it")
+    axes.set_xlabel(style.short(ratio_title(view)))
     style.label_rows(axes, [view.values(row) for row in rows.to_dict("records")], len(every))
     return figure
 
@@ -50,10 +51,11 @@ def _heat_map(axes: Any, view: View, ranked: pd.DataFrame, shown: list[str]) -> 
     behind = np.maximum(grid, 1 / grid).to_numpy()
     norm = LogNorm(1, max(1.1, np.nanmax(behind)))
     axes.imshow(behind, cmap="viridis_r", norm=norm, aspect="auto", interpolation="nearest")
-    for (y, x), ratio in np.ndenumerate(grid.to_numpy() if grid.size <= MAX_NUMBERED else []):
+    for (y, x), ratio in np.ndenumerate(grid.to_numpy() if max(grid.shape) <= MAX_NUMBERED else []):
         if ratio > 0:
             colour = "white" if norm(behind[y, x]) > 0.5 else "black"
-            axes.text(x, y, format_ratio(ratio), ha="center", va="center", size=7, color=colour)
+            text = times(view.relative(ratio))
+            axes.text(x, y, text, ha="center", va="center", size=7, color=colour)
     for ticks, values in ((axes.set_xticks, grid.columns), (axes.set_yticks, grid.index)):
         step = 1 + len(values) // 20
         ticks(range(0, len(values), step), [style.short(str(value)) for value in values[::step]])
@@ -62,7 +64,7 @@ def _heat_map(axes: Any, view: View, ranked: pd.DataFrame, shown: list[str]) -> 
     axes.set(xlabel=style.short(axis_of(across)), ylabel=style.short(axis_of(down)))
     where = style.short(view.label(cells.iloc[0], view.group_axes))
     others = ", with the other axes at their best" * (len(view.compared) > 2)
-    title = f"{style.short(view.headline.name)} over the best cell's{others}; blank: no result"
+    title = f"{style.short(ratio_title(view))}{others}"
     axes.set_title(f"{where}: {title}" if where else title)
 
 

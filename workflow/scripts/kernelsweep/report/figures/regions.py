@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from kernelsweep.analysis.scaling import LOSSES, PROGRAM
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.report.figures import style
-from kernelsweep.report.losses import LOSS_NAMES
+from kernelsweep.report.scaling import LOSS_NAMES
 from kernelsweep.report.view import View
 
 MAX_INSTANCES = 12
@@ -34,7 +34,7 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
     axes.axhline(100, color=style.GREY, linewidth=0.8)
     axes.set(ylim=(0, None), title=f"efficiency of {' and '.join(rows['kind'].unique())} scaling")
     style.scale(axes, "y", None, "%")
-    style.sweep_axis(axes, "ranks x threads", rows["workers"].astype(float))
+    style.sweep_axis(axes, "threads of all ranks", rows["workers"].astype(float))
     if rows["series"].nunique() > 1:
         axes.legend()
     for bars in beside:
@@ -54,7 +54,7 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
 
 def _names(regions: pd.DataFrame) -> pd.Series:
     """By source line where there is one, since each build gives a region another address."""
-    named = regions["region"].str[:18] + ", " + regions["location"]
+    named = regions["region"].str.replace(r"\(.*", "", regex=True) + ", " + regions["location"]
     return named.mask(regions["location"].str.startswith("unknown"), regions["address"])
 
 

@@ -28,9 +28,6 @@ def chart(view: View, _colours: dict[str, str]) -> Figure | None:
     axes.set(xscale="log", yscale="log", xlabel="operations per byte", ylabel="operations")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_major_formatter(lambda value, _: format_quantity(value, "1/s"))
-    axes.set_title(
-        "A point is a cell. Its line is the most that memory, and then arithmetic, allow"
-    )
     axes.grid(True)
     style.legend(figure, handles, labels)
     return figure

@@ -1,16 +1,19 @@
 """What all figures share: colours, scales, labels, and how they are saved."""
 
 import io
+import itertools
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from kernelsweep.report.numbers import format_quantity
@@ -56,13 +59,38 @@ class Colours:
         return {name: self._of[name] for name in names}
 
 
-def short(label: str) -> str:
+class Drawn(NamedTuple):
+    svg: bytes
+    cut: list[str]  # the labels that it shows shortened, in full
+
+
+_cut: list[str] = []  # since the last figure was begun
+
+
+def short(label: str, most: int = _MAX_LABEL) -> str:
     label = printable(label)  # SVG cannot hold control codes
-    return (
-        label
-        if len(label) <= _MAX_LABEL
-        else f"{label[: _MAX_LABEL // 2 - 1]}…{label[-_MAX_LABEL // 2 :]}"
-    )
+    if len(label) <= most:
+        return label
+    _cut.extend([label.strip()] * ("…" not in label))
+    return f"{label[: (most - 1) // 2]}…{label[-(most // 2) :]}"
+
+
+def _in_common(lists: list[list[str]]) -> int:
+    """How many items all begin with."""
+    columns = zip(*lists, strict=False)
+    return len(list(itertools.takewhile(lambda items: len(set(items)) == 1, columns)))
+
+
+def shortened(labels: list[str], most: int = _MAX_LABEL) -> list[str]:
+    """If some are too long, the words that all begin and end with go first, as they tell none apart."""
+    if len(set(labels)) > 1 and max(map(len, labels)) > most:
+        _cut.extend(map(printable, labels))
+        words = [re.findall(r"[^\W_]+|.", label, re.DOTALL) for label in labels]
+        first = _in_common(words)
+        last = _in_common([own[first:][::-1] for own in words])
+        cores = ("".join(own[first : len(own) - last]) for own in words)
+        labels = ["…" * bool(first) + core + "…" * bool(last) for core in cores]
+    return [short(label, most) for label in labels]
 
 
 def new_figure(height: float) -> Figure:
@@ -70,7 +98,7 @@ def new_figure(height: float) -> Figure:
 
 
 def label_rows(axes: Axes, labels: list[str], total: int) -> None:
-    axes.set_yticks(range(len(labels)), map(short, labels))
+    axes.set_yticks(range(len(labels)), shortened(labels))
     axes.set_ylim(len(labels) - 0.4, -0.7)
     if len(labels) < total:
         axes.figure.suptitle(f"The first {len(labels)} of {total:,}", size=9)
@@ -79,7 +107,7 @@ def label_rows(axes: Axes, labels: list[str], total: int) -> None:
 def legend(figure: Figure, handles: list[Any], labels: Iterable[str], title: str = "") -> None:
     figure.legend(
         handles,
-        list(map(short, labels)),
+        shortened(list(labels)),
         loc="outside right upper",
         title=short(title),
         title_fontsize=8,
@@ -115,14 +143,38 @@ def whiskers(middle: pd.Series, low: pd.Series, high: pd.Series) -> list[pd.Seri
     return [(middle - low).clip(lower=0), (high - middle).clip(lower=0).replace(math.inf, math.nan)]
 
 
-def save(folder: Path, name: str, draw: Callable[[], Figure | None]) -> bytes | None:
-    """Write the SVG and the PDF, and return the SVG. `draw` gives None if there is nothing to show."""
+def _crowded(labels: list[Text]) -> list[Text]:
+    """Those that run into the last one that stays."""
+    found, last = [], None
+    for label in (one for one in labels if one.get_text() and not one.get_rotation()):
+        box = label.get_window_extent()
+        if last and box.padded(2, -1).overlaps(last):
+            found.append(label)
+        else:
+            last = box
+    return found
+
+
+def _lay_out(figure: Figure) -> None:
+    """Once, for both formats. Of a scale's labels that would overprint, only some stay."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for axis in itertools.chain(*((axes.xaxis, axes.yaxis) for axes in figure.axes)):
+        for label in _crowded(axis.get_ticklabels()):
+            label.set_visible(False)
+
+
+def save(draw: Callable[[], Figure | None], stem: Path | None = None) -> Drawn | None:
+    """With a `stem`, it is also written as SVG and PDF. `draw` gives None if there is nothing to show."""
+    _cut.clear()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # in the page, the browser draws the text
         if (figure := draw()) is None:
             return None
+        if stem:
+            _lay_out(figure)
+            figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-        figure.set_layout_engine("none")  # laid out once is enough
-        figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
-    (folder / f"{name}.svg").write_bytes(svg.getvalue())
-    return svg.getvalue()
+    if stem:
+        Path(f"{stem}.svg").write_bytes(svg.getvalue())
+    return Drawn(svg.getvalue(), list(dict.fromkeys(_cut)))

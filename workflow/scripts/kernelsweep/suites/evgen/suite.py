@@ -96,7 +96,9 @@ _AXES = {
     ),
     "sqrt_s": Axis(positive_number, lambda cell: "13000" if cell["beams"] == "protons" else "1500"),
     "scale": Axis(one_of("fixed", "clustered"), "fixed"),
-    "scale_update": Axis(one_of("scalar", "vector"), "scalar"),
+    "scale_update": Axis(
+        one_of("scalar", "vector"), "scalar", applies=lambda cell: cell["scale"] == "clustered"
+    ),
     "launcher": Axis(one_of("spawn", "persistent"), "spawn"),
     "events": Axis(whole_number(FEWEST_POINTS, 10**10), _default_points),
     "seed": Axis(whole_number(0, 2**32), 1),

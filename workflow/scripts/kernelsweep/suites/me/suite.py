@@ -13,7 +13,16 @@ from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Hardware
 from kernelsweep.model.metric import Metric, Reading
 from kernelsweep.model.recipe import Axis, Recipe
-from kernelsweep.suites.axes import on_cuda, one_of, or_auto, warp_multiple, whole_number, yes_or_no
+from kernelsweep.suites.axes import (
+    is_on_cpu,
+    is_on_gpu,
+    on_cuda,
+    one_of,
+    or_auto,
+    warp_multiple,
+    whole_number,
+    yes_or_no,
+)
 from kernelsweep.suites.base import BaseSuite
 from kernelsweep.wording import nearest
 
@@ -48,8 +57,8 @@ class MatrixElementSuite(BaseSuite):
         "order": Axis(_order, CodeOptions.order),
         "inline": on_cuda(or_auto(yes_or_no), AUTO, "false"),
         "parameters": Axis(one_of("runtime", "compiled"), CodeOptions.parameters),
-        "threads": Axis(whole_number(1, 1024), 1),
-        "block": on_cuda(or_auto(warp_multiple), AUTO, 128),
+        "threads": Axis(whole_number(1, 1024), 1, applies=is_on_cpu),
+        "block": on_cuda(or_auto(warp_multiple), AUTO, 128, is_on_gpu),
         "events": Axis(whole_number(1, 2**30), _default_events),
     }
     reading = Reading(

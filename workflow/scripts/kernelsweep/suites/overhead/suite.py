@@ -13,6 +13,10 @@ from kernelsweep.suites.base import BaseSuite
 _HERE, _KERNELS = "kernelsweep.suites.overhead", "kernelsweep.kernels.overhead"
 
 
+def _has_threads(cell: Cell) -> bool:
+    return cell["workload"] != "gpu-launch"
+
+
 class OverheadSuite(BaseSuite):
     axes = {
         "workload": Axis(
@@ -21,11 +25,11 @@ class OverheadSuite(BaseSuite):
             ),
             "imbalance",
         ),
-        "scaling": Axis(one_of("strong", "weak"), "strong"),
-        "schedule": Axis(one_of("static", "dynamic"), "static"),
-        "pinning": Axis(yes_or_no, "true"),
-        "ranks": Axis(whole_number(1, 1024), 1),
-        "threads": Axis(whole_number(1, 1024), 1),
+        "scaling": Axis(one_of("strong", "weak"), "strong", applies=_has_threads),
+        "schedule": Axis(one_of("static", "dynamic"), "static", applies=_has_threads),
+        "pinning": Axis(yes_or_no, "true", applies=_has_threads),
+        "ranks": Axis(whole_number(1, 1024), 1, applies=_has_threads),
+        "threads": Axis(whole_number(1, 1024), 1, applies=_has_threads),
     }
     # The phases are averages over the threads, so they add up to the wall time.
     reading = Reading(
@@ -68,4 +72,4 @@ class OverheadSuite(BaseSuite):
         )
 
     def needs_gpu(self, cell: Cell) -> bool:
-        return cell["workload"] == "gpu-launch"
+        return not _has_threads(cell)

@@ -13,7 +13,7 @@ from kernelsweep.model.failure import Unavailable
 from kernelsweep.model.machine import Hardware
 from kernelsweep.model.metric import Metric, Reading
 from kernelsweep.model.recipe import Axis, Recipe
-from kernelsweep.suites.axes import on_cuda, one_of, or_auto, whole_number
+from kernelsweep.suites.axes import is_on_cpu, is_on_gpu, on_cuda, one_of, or_auto, whole_number
 from kernelsweep.suites.base import BaseSuite
 
 
@@ -41,13 +41,14 @@ class SortSuite(BaseSuite):
         "distribution": Axis(
             lambda text: one_of(*DISTRIBUTIONS)(re.sub("[_ ]", "-", text)), "uniform"
         ),
-        "threads": Axis(whole_number(1, 1024), 1),
+        "threads": Axis(whole_number(1, 1024), 1, applies=is_on_cpu),
         "block": on_cuda(
             or_auto(lambda text: int(one_of(*(str(2**bits) for bits in range(5, 11)))(text))),
             AUTO,
             512,
+            is_on_gpu,
         ),
-        "memory": Axis(one_of("pageable", "pinned"), "pageable"),
+        "memory": Axis(one_of("pageable", "pinned"), "pageable", applies=is_on_gpu),
         "repeats": Axis(whole_number(1, 1000), 7),
     }
     reading = Reading(

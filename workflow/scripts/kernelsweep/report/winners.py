@@ -1,0 +1,124 @@
+"""Which cell of each group wins, in one sentence for the whole benchmark."""
+
+import math
+from collections import Counter, defaultdict
+from typing import Any
+
+from kernelsweep.report.ratios import is_speed
+from kernelsweep.report.verdicts import DECIDED, difference, names, unpaired_runs, verdict_sentence
+from kernelsweep.report.view import Finding, View
+from kernelsweep.wording import count
+
+Rows = list[Any]  # a group's comparisons, the best candidate first
+
+
+def _gain(row: Any) -> float:
+    ratio = row["ratio"]
+    return 0 if math.isnan(ratio) else ratio if row["better"] == "higher" else 1 / (ratio or 1e-99)
+
+
+def _groups(view: View, metric: str) -> dict[int, Rows]:
+    rows, groups = view.tables["comparisons"], defaultdict(list)
+    own = (rows["metric"] == metric) & (rows["compare"] == view.compare) & ~rows["control"]
+    for row in sorted(rows[own].to_dict("records"), key=_gain, reverse=True):
+        groups[row["_group"]].append(row)
+    return dict(sorted(groups.items()))
+
+
+def _is(verdict: str, row: Any) -> bool:
+    """Unpaired runs have only their medians to go by."""
+    if row["paired"] or row["better"] == "unknown":
+        return bool(row["verdict"] == verdict)
+    return _gain(row) > 1 if verdict == "faster" else 0 < _gain(row) < 1
+
+
+def _winner(rows: Rows) -> str | None:
+    if faster := next((row for row in rows if _is("faster", row)), None):
+        return str(faster["candidate"])
+    return rows[0]["baseline"] if all(_is("slower", row) for row in rows) else None
+
+
+def _heaviest(view: View, groups: list[Rows]) -> Rows:
+    """The fullest group that takes longest, as it is the likeliest to matter."""
+    sign, medians = -1 if view.headline.better == "higher" else 1, view.medians
+    return max(groups, key=lambda rows: (len(rows), sign * medians[view.baseline_of(rows[0])]))
+
+
+def _at(view: View, row: Any) -> str:
+    return f"at {where}, " if (where := view.where(row)) else ""
+
+
+def _of_pairs(view: View, groups: list[Rows]) -> Finding:
+    """Each candidate has a baseline of its own, as in a test for regressions. The worst is the news."""
+    every = [row for rows in groups for row in rows]
+    slower = [row for row in every if row["verdict"] == "slower"]
+    decided = [[row] for row in every if row["verdict"] in DECIDED]
+    row = min(slower, key=_gain) if slower else _heaviest(view, decided or groups)[0]
+    values = f"{view.value(row['_cell'])} against {view.value(view.baseline_of(row))}"
+    verdict, _, remedy = verdict_sentence(row, view).partition(f"{difference(row, view)}; ")
+    verdict += difference(row, view) * bool(remedy)
+    sentence = f"{_at(view, row)}{verdict}, with {values}" + f"; {remedy}" * bool(remedy)
+    if len(every) > 1 and row["paired"]:
+        totals = Counter(one["verdict"] for one in every).most_common()
+        sentence += f"; in all, {', '.join(f'{n:,} {verdict}' for verdict, n in totals)}"
+    return Finding(sentence, cell=row["_cell"], is_bad=bool(slower))
+
+
+def _but_for_the_total(view: View, groups: dict[int, Rows]) -> str:
+    """The headline may be a phase, and what wins there can lose the whole."""
+    total = view.headline.phase_of
+    wholes = _groups(view, total) if total and view.has_other_phases else {}
+    others = [
+        (winner, rows[0])
+        for number, rows in wholes.items()
+        if (winner := _winner(rows)) and winner != _winner(groups.get(number, rows))
+    ]
+    if not others:
+        return ""
+    (winner, row), more = others[-1], len(others) - 1
+    where = f" {_at(view, row)}".rstrip(", ") + f" and in {count(more, 'other group')}" * bool(more)
+    return f"; but the {view.word(str(total))} is shortest with {view.named(row['compare'], winner)}{where}"
+
+
+def _of_several(view: View, groups: list[Rows]) -> Finding:
+    rows = _heaviest(view, [own for own in groups if _winner(own)] or groups)
+    winner = _winner(rows)
+    row = next((row for row in rows if row["candidate"] == winner), rows[0])
+    (candidate, baseline), cell, at = names(row, view), row["_cell"], _at(view, row)
+    if not winner:
+        sentence = (
+            f"no clear winner, with {view.value(cell)} at best: {at}{verdict_sentence(row, view)}"
+        )
+        return Finding(sentence, cell=cell)
+    wins, scope = sum(_winner(own) == winner for own in groups), ""
+    if len(groups) > 1:
+        scope = f" in {'all' if wins == len(groups) else f'{wins:,} of'} {len(groups):,} groups"
+    rivals = Counter(filter(None, map(_winner, groups)))
+    del rivals[winner]
+    for rival, won in rivals.most_common(1):
+        scope += f", and {view.named(row['compare'], rival)} in {won:,}"
+    if winner == row["baseline"]:
+        cell = view.baseline_of(row)
+        who = baseline if rivals else "it"
+        sentence = f"{baseline} wins{scope}: {at}{who} has {view.value(cell)}, and the next best, "
+        rest = verdict_sentence(row, view).removeprefix(candidate)
+        return Finding(f"{sentence}{candidate},{rest}", cell=cell)
+    verb = "is" if is_speed(row["unit"], row["better"]) else "has"
+    sentence = f"{candidate} wins{scope}: {at}{candidate if rivals else 'it'} {verb} {difference(row, view, baseline)}"
+    sentence += f"{'' if row['paired'] else unpaired_runs(row, view)}, with {view.value(cell)}"
+    # Both intervals are against the baseline, so only if they lie apart is the order sure.
+    close = [
+        r for r in rows if r is not row and r["low"] <= row["high"] and row["low"] <= r["high"]
+    ]
+    sentence += f", though {names(close[0], view)[0]} may be as good" if close else ""
+    return Finding(sentence, cell=cell)
+
+
+def who_wins(view: View) -> Finding | None:
+    """Without its full stop. None if nothing is compared."""
+    if not (groups := _groups(view, view.headline.name)):
+        return None
+    every = list(groups.values())
+    is_in_pairs = view.is_chained or all(len(rows) == 1 for rows in every)
+    found = (_of_pairs if is_in_pairs else _of_several)(view, every)
+    return found._replace(text=found.text + _but_for_the_total(view, groups))
