@@ -1,7 +1,7 @@
 usage:
   mandatory-flags:
-    desc: The settings in profiles/default, which a deployment copies, are needed too.
-    flags:
+    desc: Install the package first, and keep the folder profiles/ that a deployment copies.
+    flags: --cores all
   software-stack-deployment:
     conda: true
     apptainer: false

@@ -26,7 +26,7 @@ lint: install-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
-	.venv/bin/snakefmt --check Snakefile workflow/rules
+	.venv/bin/snakefmt --check Snakefile workflow/Snakefile workflow/rules
 
 install: $(VENV)
 	$(SYNC) $(if $(CUDA),--extra $(CUDA))

@@ -1,6 +1,7 @@
 """Several benchmarks in one run."""
 
 import json
+import re
 
 from project import command
 
@@ -92,7 +93,7 @@ def test_the_names_within_a_phase_of_the_whole_run_are_phases(direct):
         "total": r"total (?P<value>\S+) (?P<unit>\S+)",
         "t": {"pattern": NAMED, "phase_of": "total"},
     }
-    assert "but slower in t read 3.50 times" in run(direct, old, new, metrics)
+    assert "but slower in t read: 0.28" in run(direct, old, new, metrics)
     shares = {
         row["phase"]: round(float(row["share_percent"]))
         for row in direct.table("phases", side="old")
@@ -105,12 +106,12 @@ def test_a_regression_among_many_is_in_the_findings(direct):
         "".join(f"k{i} took {slow if i == 17 else 1}.000 ms\n" for i in range(30))
         for slow in (1, 3)
     )
-    assert "name=k17: new is slower" in run(direct, old, new, {"t": NAMED}, fail_on=[], budget=60)
+    assert "At k17, new is slower" in run(direct, old, new, {"t": NAMED}, fail_on=[], budget=60)
 
 
 def test_one_that_has_gone_fails_the_gate_and_a_new_one_does_not(direct):
     one, two = "a took 1.000 ms\n", "a took 1.000 ms\nb took 2.000 ms\n"
-    assert "name=b: t is 2 ms" in run(direct, one, two, {"t": NAMED})
+    assert re.search("new +b +2 ms", run(direct, one, two, {"t": NAMED}))
     gone = run(direct, two, one, {"t": NAMED}, 1, env={"AGAIN": "1"})
     assert "name=b: it was skipped: its output has no benchmark of this name" in gone
 

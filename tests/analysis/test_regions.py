@@ -33,14 +33,17 @@ def test_nested_regions_are_not_counted_twice():
 
 def test_ranks_are_averaged_and_a_ranks_processes_add_up():
     reports = [
-        ProcessRegions(rank, [region("a", wall, 1)]) for rank, wall in ((0, 2), (0, 4), (1, 10))
+        ProcessRegions(rank, [region("a", wall, 1)], span_ns=(start, start + wall))
+        for rank, start, wall in ((0, 0, 2), (0, 2, 4), (1, 0, 10))
     ]
     (merged,) = merge_ranks(reports, 12)
     assert (merged.wall_s, merged.sync_s, merged.application_s) == (8, 1.5, 12)
+    assert (merged.slowest_rank, merged.rank_wait_s) == (1, 2)
 
 
 @pytest.mark.parametrize(
-    ("kind", "expected"), [("strong", [25, 12.5, 18.75, 43.75]), ("weak", [100, 12.5, 0, -12.5])]
+    ("kind", "expected"),
+    [("strong", [25, 12.5, 0, 18.75, 43.75]), ("weak", [100, 12.5, 0, 0, -12.5])],
 )
 def test_efficiency_and_its_losses_add_up(kind, expected):
     def cell(threads, wall_s, sync_s):

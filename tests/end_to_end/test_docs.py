@@ -16,9 +16,14 @@ from kernelsweep.analysis.tables import NOT_REACHED
 from kernelsweep.campaign.cells import expand
 from kernelsweep.campaign.config import load_configuration
 from kernelsweep.campaign.schema import json_schema
-from project import MPI_AS_ROOT, REPOSITORY, needs
+from kernelsweep.report.ratios import TIMES
+from project import MPI_AS_ROOT, REPOSITORY, SHARED, command, needs, needs_shared
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [
+    REPOSITORY / "README.md",
+    *sorted(REPOSITORY.glob("docs/*.md")),
+    REPOSITORY / "config/README.md",
+]
 
 
 def blocks(language):
@@ -71,20 +76,123 @@ def test_snakemakes_linter_is_content(project):
 
 
 @pytest.mark.parametrize("text", blocks("yaml"))
-def test_a_configuration_is_valid_and_a_small_one_runs(direct, text):
-    path = direct.write("config/config.yaml", text)
-    configuration = load_configuration([path], {})
-    if "~/" in text:  # it needs the reader's own checkout
-        assert configuration.benchmarks
-    elif configuration.platforms:
-        assert expand(configuration)
-    else:
-        needs("make", "cc", "addr2line", *["clang", "mpicc"] * ("regions:" in text))
-        shutil.copytree(REPOSITORY / "examples", direct.folder / "examples")
-        direct.environment |= MPI_AS_ROOT
-        direct.run()
-        cells = [cell for cell in direct.table("cells") if cell["reason"] != NOT_REACHED]
-        assert {cell["status"] for cell in cells if "2 nodes" not in cell["reason"]} == {"ok"}
+def test_a_configuration_runs(direct, text):
+    campaign = yaml.safe_load(text)
+    for benchmark in campaign.get("benchmarks", {}).values():
+        benchmark["budget"] = min(2, benchmark.get("budget", 2))
+    direct.write("config/config.yaml", yaml.safe_dump(campaign, sort_keys=False))
+    needs("make", "cc", "addr2line", *["mpicc"] * ("regions:" in text))
+    shutil.copytree(REPOSITORY / "examples", direct.folder / "examples")
+    direct.environment |= MPI_AS_ROOT
+    if "~/" in text:
+        lay_out_the_readers_projects(direct)
+    direct.run()
+    reasons = {cell["reason"] for cell in direct.table("cells")}
+    assert all(re.fullmatch(f"|{NOT_REACHED}|needs 2 nodes.*|no CUDA.*", why) for why in reasons)
+    assert "" in reasons or "cuda" in text
+
+
+def lay_out_the_readers_projects(direct):
+    """Small stand-ins, each with two commits, the second of them much faster."""
+    direct.environment["HOME"] = str(direct.folder)
+    process = "madgraph4gpu/epochX/cudacpp/gg_ttgg.sa/SubProcesses/P1_Sigma_sm_gg_ttxgg"
+    git = "git -c user.name=t -c user.email=t@example.org"
+    for folder, program in (("my-project", "bench"), (process, "check_cpp.exe")):
+        direct.write(f"{folder}/Makefile", f"{program}:\n\tinstall program {program}\n")
+        for speed in (1, 9):
+            line = f"EvtsPerSec[MatrixElems] (3)= ( {speed}.000000e+05 )  sec^-1"
+            direct.write(f"{folder}/program", f"#!/bin/sh\nsleep {0.09 / speed}; echo '{line}'\n")
+            script = f"git init && git add . && {git} commit -m c && git tag v{speed}.0"
+            script += " && git branch -f base v1.0"
+            assert in_a_shell(script, direct.folder / folder.split("/")[0]).returncode == 0
+
+
+STUDIES = REPOSITORY / "examples/studies"
+
+
+@pytest.mark.parametrize(
+    ("name", "smaller", "answer"),
+    [
+        ("sorts", {"log2n": 8, "variant": ["v0", "v1"], "repeats": 1}, "v1 against v0"),
+        ("temporaries", {"process": "g g > t t~"}, "first-use against numbered"),
+        (
+            "drell-yan",
+            {"process": "u u~ > e+ e- g", "events": 2000, "backend": "none", "beams": "protons"},
+            "next, speed up",
+        ),
+        (
+            "scale-update",
+            {"process": "u u~ > e+ e- g", "events": 2000, "backend": "none"},
+            "Vectorising it",
+        ),
+        ("miniqmc", {"ranks": 1, "threads": [1, 2]}, "the region that wastes most"),
+    ],
+)
+def test_a_study_runs_at_a_small_size(request, name, smaller, answer):
+    direct = request.getfixturevalue("project" if name == "sorts" else "direct")
+    campaign = yaml.safe_load((STUDIES / f"{name}.yaml").read_text())
+    study = campaign["benchmarks"][name]
+    study |= {"matrix": study["matrix"] | smaller, "budget": 0, "rounds": 1}
+    direct.configure(study=study)
+    direct.environment |= MPI_AS_ROOT | {"HOME": str(direct.folder)}
+    if name == "sorts":
+        direct.with_emulated_gpu()
+    if name == "miniqmc":
+        needs("mpirun", "addr2line")
+        (program := direct.folder / "miniqmc/build/bin/miniqmc").parent.mkdir(parents=True)
+        source = REPOSITORY / "examples/mpi-openmp/imbalance.c"
+        subprocess.run(["cc", "-g", "-fopenmp", source, "-o", program], check=True)
+    assert answer in direct.run().output
+
+
+@needs_shared
+def test_the_published_figures_are_those_of_the_logs(direct):
+    (direct.folder / "published").symlink_to(SHARED / "logs")
+    output = direct.run("--configfile", STUDIES / "published.yaml").output
+    page = (REPOSITORY / "docs/studies.md").read_text()
+    for figure in (
+        "51%",
+        f"1.014{TIMES}",
+        "2,524 s",
+        "72%",
+        "13%",
+        "11%",
+        "17%",
+        "39%",
+        "59%",
+        "2.4%",
+    ):
+        assert (figure in output, figure in page) == (True, True)
+
+
+def test_every_command_of_the_manual_is_run_by_a_test():
+    """A new one needs a test, and then a line here."""
+    tests = [
+        "make run|kernelsweep compare|snakemake --configfile examples/studies",  # in this file
+        r"pip install \.|kernelsweep (init|run)",  # test_install.py
+        "kernelsweep check-gpu",  # test_check_gpu.py
+        "kernelsweep report",  # test_stored.py
+        "snakemake --profile slurm",  # test_slurm.py
+    ]
+    lines = {line for block in blocks("sh") for line in block.values[0].splitlines()}
+    assert {line for line in lines if not re.match("|".join(tests), line)} == {"make test"}
+
+
+def test_make_run(direct):
+    needs("make")
+    direct.configure(b=command("true"))
+    (link := direct.folder.with_name("campaign")).symlink_to(direct.folder)
+    done = in_a_shell(f"make run ARGS='--directory {link}'", REPOSITORY)
+    assert (done.returncode, "1 ok, 0 failed" in done.stdout) == (0, True), done.stderr
+
+
+def test_the_workflow_runs_from_where_the_catalog_looks_for_it(project):
+    usage = yaml.safe_load((REPOSITORY / ".snakemake-workflow-catalog.yml").read_text())["usage"]
+    project.configure(b=command("true"))
+    flags = usage["mandatory-flags"]["flags"].split()
+    assert project.run(
+        "--snakefile", "workflow/Snakefile", "--workflow-profile", "profiles/default", *flags
+    ).measured == ["b"]
 
 
 def test_the_schema_takes_every_campaign_of_ours_and_marks_a_wrong_key():

@@ -89,7 +89,7 @@ def test_everything_else_is_rebuilt_from_raw(done):
 
 def test_an_edit_to_the_report_shows_without_snakemakes_state(done):
     shutil.rmtree(done.folder / ".snakemake")
-    done.edit("report/report.html", "Findings", "A new heading")
+    done.edit("report/report.html", "The words in this report", "A new heading")
     assert ran(done.run()) == (0, [])
     assert "A new heading" in done.report
 
@@ -123,14 +123,14 @@ def test_the_summary_and_a_dry_run_agree_with_a_real_run(done):
         (["--forcerun", "render"], DERIVED[1:]),
         (["--forcerun", "tables"], DERIVED),
         (["--forcerun", "parse"], ALL_PARSED),
-        (["--forcerun", "measure"], ["Measuring built: 1/2", "Measuring plain", *ALL_PARSED]),
+        (["--forcerun", "measure"], ["Measuring built: n=1/2", "Measuring plain", *ALL_PARSED]),
         (
             ["--forcerun", "build"],
-            ["Building"] * 2 + ["Measuring built: 1/2", "Parsing built", *DERIVED],
+            ["Building"] * 2 + ["Measuring built: n=1/2", "Parsing built", *DERIVED],
         ),
         (
             ["--forceall"],
-            ["Building"] * 2 + ["Measuring built: 1/2", "Measuring plain", *ALL_PARSED],
+            ["Building"] * 2 + ["Measuring built: n=1/2", "Measuring plain", *ALL_PARSED],
         ),
     ],
 )

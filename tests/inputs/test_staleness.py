@@ -323,7 +323,7 @@ def test_in_doubt_it_measures_again_unless_the_inputs_are_listed(direct, setting
     direct.write("srun", "#!/bin/sh").chmod(0o755)
     direct.write("data/a", "1")
     direct.configure(b=command(**settings))
-    assert f"measured again by every run, since {why}" in direct.run().output
+    assert f"measured again by every run, since {why}".replace("`", '"') in direct.run().output
     assert direct.run().measured == ["b"]
     direct.configure(b=command(**settings, inputs="data"))
     assert "measured again" not in direct.run().output

@@ -41,7 +41,7 @@ def test_warmup_prepare_and_cleanup_are_run_in_order_and_not_timed(direct):
     assert values(direct) == [0.001] * 3
     for key in steps:
         direct.configure(b=command("true", **{key: "echo no room >&2; false"}))
-        assert f"exit status 1: no room | (in `{key}`)" in direct.run(expect=1).output
+        assert f'exit status 1: no room | (in "{key}")' in direct.run(expect=1).output
 
 
 def test_inputs_are_linked_and_never_copied(direct):

@@ -22,7 +22,7 @@ def test_several_axes_form_one_group(direct):
     assert {row["candidate"]: float(row["ratio"]) for row in rows} == pytest.approx(
         {"a=1, b=50": 1.5, "a=2, b=0": 2, "a=2, b=50": 2.5}
     )
-    assert "c=x: a=2, b=0 is slower than a=1, b=0" in ended.output
+    assert "a=1, b=0 wins in all 2 groups" in ended.output
 
 
 def test_a_search_goes_on_past_cells_that_do_not_build_or_run(direct):
@@ -97,3 +97,26 @@ def test_a_search_fails_with_no_result_a_wrong_answer_or_no_direction(direct, mo
     search = command(PRINT, 60, matrix={"a": [1, 2], "b": 0}, metrics=WORK, find="best")
     direct.configure(b=search | more)
     assert message in direct.run(expect=1).output
+
+
+@pytest.mark.parametrize("reads", ["same", "by value", "by pair"])
+def test_a_search_that_traces_only_some_cells_still_knows_what_all_read(direct, reads):
+    """The build and the run each read a file outside the sources, which the axes may select."""
+    name = {"same": "x", "by value": "{a}", "by pair": "{a}-{b}"}[reads]
+    axes = {"a": list(range(1, 7)), "b": list(range(6))}
+    names = {name.format(a=a, b=b) for a in axes["a"] for b in axes["b"]}
+    for file in (f"{kind}/{one}" for kind in ("built", "run") for one in names):
+        direct.write(file, "1")
+    direct.write("source", "")
+    search = command(
+        f'cat "{direct.folder}/run/{name}" >/dev/null; echo >>"{direct.folder}/runs"; {PRINT}',
+        60, matrix=axes, metrics=WORK, find="best", sources="source",
+        build=f'cat "{direct.folder}/built/{name}" >made; : {{a}} {{b}}',
+    )  # fmt: skip
+    direct.configure(b=search)
+    direct.run()
+    header, *samples, _ = direct.attempts()[0]
+    read = {path for observed in header["observed"] for path in observed["read"]}
+    assert {f"{kind}/{one}" for kind in ("built", "run") for one in names} <= read
+    spare_runs = len((direct.folder / "runs").read_text()) - len(samples)
+    assert (spare_runs < 36) == (reads == "same")

@@ -38,7 +38,7 @@ def test_editing_a_parser_an_analysis_or_the_report_shows_but_measures_nothing(d
     assert ran(done.run()) == (0, [])
     assert {cell["check"] for cell in done.table("cells")} == {"a new parser"}
 
-    done.edit("report/report.html", "Findings", "A new heading")
+    done.edit("report/report.html", "The words in this report", "A new heading")
     assert ran(done.run()) == (0, [])
     assert "A new heading" in done.report
 

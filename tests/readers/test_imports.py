@@ -20,6 +20,7 @@ from kernelsweep.readers.files import read_log
 from kernelsweep.readers.imports import imported
 from kernelsweep.readers.registry import installed_readers
 from kernelsweep.report.answers import answer
+from kernelsweep.report.ratios import TIMES
 from kernelsweep.report.summary import answer_lines
 from kernelsweep.report.view import views
 from project import REPOSITORY, SHARED, needs_shared
@@ -328,16 +329,15 @@ def test_the_published_findings_come_from_the_general_analyses(direct):
     )
     direct.run()
     for finding in (
-        "V1 has a shorter sorting time than V0 and than V2 at every log2n",
-        "log2n=30: V0 takes 1.58 times as long as V1",
+        f"V1 wins in all 11 groups: at 2^30 keys, it is 1.58{TIMES} as fast as V0 in sorting",
         "outside the program grows: 162 s on fortran, ",
         "182 s on 512y, ",
         "289 s on cuda.",
         "fortran produced 81 events against 195",
         "outside the kernel is Fortran UpdateScaleCouplings, at 17% of the kernel",
-        "differ by 1.4% in throughput, with ggttgg_b985377e.txt ahead, which one run each cannot confirm",
-        "at 2x48",
-        "2.4% overhead, and perfect balance would gain 2%. The loss lies elsewhere: its time grows 2.6 times",
+        f"ggttgg_b985377e.txt is 1.014{TIMES} as fast as ggttgg_7d63addb.txt, which one run each cannot confirm",
+        "At 2 ranks, 48 threads",
+        "2.4% overhead, and perfect balance would gain 2%. The loss lies elsewhere: it is only 0.386",
     ):
         assert finding in direct.report
     (transfer,) = direct.table("phases", variant="V1", log2n="30", phase="transfer")

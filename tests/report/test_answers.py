@@ -76,7 +76,7 @@ def test_a_ratio_has_the_digits_that_its_interval_supports(ratio, text):
 
 def test_a_sweep_is_one_sentence_and_one_aligned_grid(tmp_path):
     result = benchmark(*sweep([1, 2, 4], a=1, b=2, c=0.5))
-    lead, *grid, key = re.search(r"^b\n(.*?)\n\n", printed(result), re.M | re.S)[1].splitlines()
+    lead, *grid, key = re.search(r"\n\nb\n(.*?)\n\n", printed(result), re.M | re.S)[1].splitlines()
     assert re.fullmatch(
         r"  b wins in all 3 groups: at n=4, it is (2.0|1.99)\d*x \(.*\) as fast as a, with (2|1.99|2.01) s.",
         lead,

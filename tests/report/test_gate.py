@@ -1,5 +1,7 @@
 """`fail_on` passes only on what it has seen to be no slower."""
 
+import re
+
 import pytest
 
 from project import command
@@ -40,8 +42,8 @@ def test_every_named_metric_is_gated_and_in_the_findings(direct):
     assert "FAILED b: new is slower" in gate(direct, *sides, 1, metrics=TIMES).output
     assert verdicts(direct) == {"read": "equivalent", "write": "slower"}
     ungated = gate(direct, *sides, 0, metrics=TIMES, fail_on=[])
-    assert "new is slower than old (0.333 times its speed in write" in ungated.output
-    assert "0.333 times its speed in write" in direct.report
+    assert re.search(r"new is slower than old: 0.333\d*. \(.*\) as fast in write", ungated.output)
+    assert "as fast in write" in direct.report
 
 
 def test_a_phase_is_gated_only_as_the_headline(direct):
@@ -54,11 +56,11 @@ def test_a_phase_is_gated_only_as_the_headline(direct):
 @pytest.mark.parametrize(
     ("old", "new", "why"),
     [
-        ("0.00 s", "2.50 s", "up from zero, at least 4"),
+        ("0.00 s", "2.50 s", "up from zero, by at least 4"),
         ("0.00 s", "0.00 s", "the timer is too coarse"),
         ("0.01 s", "0.02 s", "the timer is too coarse"),
         ("-1.000 s", "5.000 s", "values of zero or more"),
-        ("10.000 ms", "10.000 MB/s", "the same unit"),
+        ("10.000 ms", "10.000 MB/s", "the units differ"),
     ],
 )
 def test_it_cannot_pass_blind(direct, old, new, why):
@@ -107,7 +109,7 @@ def test_an_unknown_direction_is_asked_for_and_the_answer_measures_nothing(direc
         {"fail_on": fail_on, "budget": 60},
     )
     asked = gate(direct, *sides, 1, **settings).output
-    assert "`better: higher`" in asked and "is slower" not in asked and "is faster" not in asked
+    assert '"better: higher"' in asked and "is slower" not in asked and "is faster" not in asked
     told = {"read": {"pattern": TIMES["read"], "better": "higher"}}
     assert gate(direct, *sides, 0, metrics=told, **settings).measured == []
     assert verdicts(direct) == {"read": "faster"}

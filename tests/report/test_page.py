@@ -27,7 +27,8 @@ def campaign(tmp_path_factory):
         csv.writer(file).writerows([("variant", "size", "time (ms)", "=drift (s)"), *rows])
     project.write(
         "config/config.yaml",
-        "title: <b>Ours</b>\nimports: {'<i>$x$ [a](b)': t.csv}\nbenchmarks: {b: {suite: command, run: 'echo \"<b>oops\"; false'}}",
+        "title: <b>Ours</b>\nimports: {'<i>$x$ [a](b)': t.csv}\n"
+        "benchmarks: {b: {suite: command, run: 'echo \"<b>oops\"; false'}}",
     )
     project.run(expect=1)
     return project

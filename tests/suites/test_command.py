@@ -65,7 +65,7 @@ def test_what_is_built_again_and_what_is_shared(direct, tmp_path):
     history = direct.table("history", level="1", n="1")
     assert [float(row["median"]) for row in history] == [111, 211, 221, 221]
     assert [row["current"] for row in history] == ["False"] * 3 + ["True"]
-    assert "History (unpaired)" in direct.report
+    assert "<h3>History" in direct.report
 
 
 def test_a_changed_prebuilt_program_or_its_library_is_noticed(direct):
@@ -161,8 +161,8 @@ def test_correcting_a_pattern_measures_nothing(direct):
     assert [verdicts["new", "t"], verdicts["new", "kernel"]] == ["faster", "slower"]
     assert verdicts["old (control)", "t"] == "equivalent"
     assert values(direct, "t_remainder") == pytest.approx([0.05, 0.02, 0.05])
-    assert "but slower in kernel +20.00%" in outcome.output
-    assert "noise floor: old against itself" in outcome.output
+    assert "but slower in kernel: 0.833" in outcome.output
+    assert "Noise floor: old against itself" in outcome.output
 
 
 def test_a_misbehaving_program_costs_no_other_cell_its_result(direct):

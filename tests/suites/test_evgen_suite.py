@@ -65,7 +65,7 @@ def test_an_error_that_rests_on_few_points_is_withheld(campaign):
 def test_the_findings_say_whether_to_vectorise_the_scales(campaign):
     rows = {row["phase"]: row for row in campaign.table("phases", benchmark="same", backend="none")}
     (said,) = re.findall(
-        r"scales takes ([\d.]+)% of the kernel's time. Vectorising it", campaign.output
+        r"scale update takes ([\d.]+)% of the kernel's time. Vectorising it", campaign.output
     )
     share = 100 * float(rows["scales"]["seconds"]) / float(rows["(kernel)"]["seconds"])
     assert float(said) == pytest.approx(share, rel=0.1, abs=0.5)
@@ -86,8 +86,10 @@ def test_the_breakdown_adds_up_and_ranks_the_stages(campaign):
         float(rows["phase_space"]["phase_events"]) == 20_000 > float(rows["me"]["phase_events"]) > 0
     )
     (law,) = campaign.table("amdahl")
-    assert float(law["amdahl_limit"]) == pytest.approx(seconds["total"] / seconds["(not kernel)"])
-    assert "if it were free" in campaign.output
+    limit, overall = seconds["total"] / seconds["(not kernel)"], float(law["overall_speedup"])
+    limit *= float(law["rest_speedup"]) if overall > limit else 1
+    assert float(law["amdahl_limit"]) == pytest.approx(limit)
+    assert "With no time in" in campaign.output
 
 
 def test_the_event_file(campaign):

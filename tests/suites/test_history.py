@@ -1,5 +1,6 @@
 """Which commit did it: `against`, `rev: A..B`, `find: changes`, and what differs between two builds."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -110,7 +111,7 @@ def test_against_previous_sees_a_loss_that_the_first_hides(direct):
     assert "The gate held." in (report := direct.folder / "results/report.html").read_text()
     direct.configure(b=gated | {"against": "previous"})
     assert "FAILED b: v5 is slower than v4" in direct.run(expect=1).output
-    assert "The gate failed. FAILED b: v5" in report.read_text()
+    assert re.search("(?s)The gate failed.*FAILED b: v5", report.read_text())
     direct.configure(b=gated | {"against": "v5"})
     direct.run(expect=1)
     assert {row["baseline"] for row in direct.table("comparisons")} == {"v5"}

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from kernelsweep.files import digest
 from kernelsweep.inputs.observing import Files, inputs_of, shown_safely
 from kernelsweep.inputs.tracing import merged, once_only
 from kernelsweep.inputs.watching import Watch
+from kernelsweep.measure.coverage import Coverage
 from kernelsweep.measure.runner import Runner
 from kernelsweep.model.observed import Accesses, Observed
+from kernelsweep.model.recipe import Cell
 
 ALWAYS_SPARE_S = 3  # a run this short is repeated under the tracer, whatever the budget
 _OF_THE_SYSTEM = ("/usr/", "/lib", "/bin/", "/sbin/", "/etc/")
@@ -22,6 +25,7 @@ class Observer:
         self._results, self._budget_s, self._watch = results, budget_s, watch
         self._files, self._inputs, self._environment = Files(results), Accesses(), dict[str, str]()
         self._traced, self._seen = Accesses(), set[str]()
+        self._coverage = Coverage()
 
     def _data(self, trace: Accesses) -> set[str]:
         own = inputs_of(replace(trace, read=trace.found, execute=(), stat=()), self._results).read
@@ -39,7 +43,21 @@ class Observer:
         second = runner.trace(1, seed + 1, timeout_s)
         return merged([first, second, Accesses(doubts=["varies"] * (self._data(second) != data))])
 
-    def trace(self, runners: Mapping[int, Runner], taken_s: Mapping[int, float], seed: int) -> None:
+    def _in_a_search(self, cell: Cell, runner: Runner, seed: int, taken_s: float) -> Accesses:
+        if self._coverage.stands_for(cell):
+            return Accesses()
+        trace = self._spare_runs(runner, seed, taken_s)
+        own = inputs_of(trace, self._results)
+        self._coverage.add(cell, digest([sorted(part) for part in (own.read, own.stat, own.list)]))
+        return trace
+
+    def trace(
+        self,
+        runners: Mapping[int, Runner],
+        taken_s: Mapping[int, float],
+        seed: int,
+        searched: Mapping[int, Cell],
+    ) -> None:
         """`taken_s` is how long the first sample took, for each cell that it did not fail."""
         traces = []
         fits = sum(taken_s.values()) <= max(self._budget_s / 2, ALWAYS_SPARE_S * len(taken_s))
@@ -51,12 +69,14 @@ class Observer:
             if not fits:
                 named = [] if program.origin else list(map(os.path.abspath, program.executables))
                 own = merged([own, Accesses(read=named, doubts=["long"])])
+            elif cell in taken_s and cell in searched:
+                own = merged([own, self._in_a_search(searched[cell], runner, seed, taken_s[cell])])
             elif cell in taken_s:
                 own = merged([own, self._spare_runs(runner, seed, taken_s[cell])])
             traces.append(replace(own, doubts=()) if program.inputs else own)
             self._environment |= program.environment
-        self._traced = merged([self._traced, *traces])
-        self._inputs = inputs_of(self._traced, self._results)
+        if (traced := merged([self._traced, *traces])) != self._traced:
+            self._traced, self._inputs = traced, inputs_of(traced, self._results)
 
     def changed(self) -> str | None:
         path = self._watch.changed([*self._inputs.read, *self._inputs.stat])

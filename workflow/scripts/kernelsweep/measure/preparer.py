@@ -8,7 +8,9 @@ from pathlib import Path
 from kernelsweep.backends.observed import observed_by
 from kernelsweep.backends.shapes import chosen
 from kernelsweep.backends.targets import target_for
+from kernelsweep.files import digest
 from kernelsweep.measure import building
+from kernelsweep.measure.coverage import Coverage
 from kernelsweep.model.attempt import PlannedCell, StoredCell
 from kernelsweep.model.build import BuildFacts
 from kernelsweep.model.failure import CannotStart, Unavailable
@@ -33,19 +35,30 @@ class Preparer:
         self._request, self._results, self._hardware = request, results, hardware
         self._scratch, self._folders = scratch, dict[str, Path]()  # of the builds, by key
         self.observed: list[Observed] = []  # by the builds
+        self._coverage, self._like = Coverage(), ""  # and a build that was traced
 
-    def _build_here(self, keys: Iterable[str]) -> None:
+    def _build_here(self, cells: Iterable[PlannedCell]) -> None:
         """Those that no build job has made, or tried to."""
-        missing = {}
-        for key in (key for key in keys if key not in self._folders):
+        missing, traced = {}, {}
+        users = {key: cell for cell in cells for key in cell.builds.values()}
+        for key, cell in (pair for pair in users.items() if pair[0] not in self._folders):
             as_planned = self._results / self._request.folders[key]
             folder, planned = building.localised(
                 as_planned, self._request.builds[key], self._hardware
             )
             self._folders[key] = folder
+            if self._request.goal.find == "best" and planned.options.get("script"):
+                if self._coverage.stands_for(cell.axes):
+                    planned = replace(planned, options={**planned.options, "like": self._like})
+                else:
+                    traced[folder] = cell.axes
             if not (folder == as_planned and building.failure_in(folder)):
                 missing[folder] = planned
         building.build(missing)
+        for folder, axes in traced.items():
+            if not building.failure_in(folder):
+                self._coverage.add(axes, digest(observed_by(folder)))
+                self._like = str(folder)
 
     def _builds(self, cell: PlannedCell) -> dict[str, Path]:
         try:
@@ -62,7 +75,7 @@ class Preparer:
         return folders
 
     def prepared(self, cells: Mapping[int, PlannedCell]) -> dict[int, _Prepared]:
-        self._build_here(key for cell in cells.values() for key in cell.builds.values())
+        self._build_here(cells.values())
         return {i: self._prepared(cell, self._scratch / str(i)) for i, cell in cells.items()}
 
     def _prepared(self, cell: PlannedCell, scratch: Path) -> _Prepared:

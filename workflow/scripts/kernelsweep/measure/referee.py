@@ -48,6 +48,7 @@ class StoringReferee:
         self._ended = {index for index, cell in enumerate(reader.cells()) if cell.skipped}
         self._samples, self._earlier_s, self._unpaid_s = 0, reader.spent_s, 0.0
         self._progress, self._is_kept = progress, request.is_kept
+        self._is_a_race = request.goal.find == "best"
         self.saw_a_kill, self.whole_s = False, 0.0
 
     def add(self, sample: Sample) -> None:
@@ -95,7 +96,8 @@ class StoringReferee:
     def _an_input_has_changed(self) -> bool:
         new, self._new = {index: self._runners[index] for index in self._new}, []
         taken_s = {i: self._taken_s[i] for i in new if i not in self._ended}
-        self._observer.trace(new, taken_s, self._header.seed)
+        searched = {i: self.cells[i].axes for i in new if self._is_a_race}
+        self._observer.trace(new, taken_s, self._header.seed, searched)
         for index in taken_s if len(self.cells) > 1 and has_counters() else ():
             if new[index].program.origin and taken_s[index] <= ALWAYS_SPARE_S:  # it has a build
                 counters = new[index].count(self._header.seed)

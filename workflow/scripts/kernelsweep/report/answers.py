@@ -23,7 +23,7 @@ _MOST_NAME = 60  # characters of a kernel's name in a sentence
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answered:
     view: View
     lead: Finding
     findings: list[Finding]  # the rest
@@ -113,15 +113,15 @@ def _capitalised(lead: Finding) -> Finding:
     return lead._replace(text=lead.text[0].upper() + lead.text[1:]) if ours else lead
 
 
-def answer(view: View, as_stored: bool = False) -> Answer:
+def answer(view: View, as_stored: bool = False) -> Answered:
     if not view.metrics:
         found = findings(view, None, as_stored)
         lead = next((one for one in found if one.evidence == "skipped"), None)
-        return Answer(
+        return Answered(
             view,
             lead or Finding("No cell has a result.", "failed"),
             [f for f in found if f != lead],
         )
     lead, rest, bars = _lead(view)
     found = [*map(Finding, rest), *findings(view, lead.cell, as_stored)]
-    return Answer(view, _capitalised(lead), list(map(_capitalised, found)), overview(view), bars)
+    return Answered(view, _capitalised(lead), list(map(_capitalised, found)), overview(view), bars)

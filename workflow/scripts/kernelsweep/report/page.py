@@ -15,7 +15,7 @@ from kernelsweep.analysis.verdicts import ERROR_RATE
 from kernelsweep.files import atomic
 from kernelsweep.layout import FIGURES, REPORT, slug
 from kernelsweep.report import losses, tables, terms
-from kernelsweep.report.answers import Answer
+from kernelsweep.report.answers import Answered
 from kernelsweep.report.figures import (
     changes,
     history,
@@ -108,7 +108,7 @@ def _anchor(benchmark: str) -> str:
     return f"benchmark-{slug(benchmark)}"
 
 
-def _section(answer: Answer, palette: style.Colours, command: str, folder: Path) -> Row:
+def _section(answer: Answered, palette: style.Colours, command: str, folder: Path) -> Row:
     view = answer.view
     section: Row = {"view": view, "answer": answer, "anchor": _anchor(view.name), "figures": {}}
     if not view.metrics:

@@ -9,7 +9,7 @@ from kernelsweep.analysis.tables import Tables
 from kernelsweep.files import atomic
 from kernelsweep.layout import REPORT, SUMMARY
 from kernelsweep.report.alerts import Alerts, alerts
-from kernelsweep.report.answers import Answer, answer
+from kernelsweep.report.answers import Answered, answer
 from kernelsweep.report.tables import Entry, Table
 from kernelsweep.report.terms import plain
 from kernelsweep.report.view import hardware_name, views
@@ -23,7 +23,7 @@ MAX_WIDTH = 60  # of a column, in characters
 @dataclass(frozen=True)
 class Summary:
     tables: Tables
-    answers: list[Answer]  # those with a regression first, and those with no result last
+    answers: list[Answered]  # those with a regression first, and those with no result last
     alerts: Alerts
 
     @classmethod
@@ -130,7 +130,7 @@ def _aligned(
     return padded, is_number, f"{table.note}{more}".strip()
 
 
-def answer_lines(one: Answer) -> list[str]:
+def answer_lines(one: Answered) -> list[str]:
     rows, _, note = _aligned(one.table, str)
     table = [*("  ".join(row).rstrip() for row in rows), *filter(None, [note])]
     lines = [plain(one.lead.text), *(f"  {line}" for line in table)]

@@ -121,4 +121,7 @@ def who_wins(view: View) -> Finding | None:
     every = list(groups.values())
     is_in_pairs = view.is_chained or all(len(rows) == 1 for rows in every)
     found = (_of_pairs if is_in_pairs else _of_several)(view, every)
-    return found._replace(text=found.text + _but_for_the_total(view, groups))
+    is_bad = found.is_bad or (
+        view.compare == "rev" and any(_is("slower", r) for rows in every for r in rows)
+    )
+    return found._replace(text=found.text + _but_for_the_total(view, groups), is_bad=is_bad)

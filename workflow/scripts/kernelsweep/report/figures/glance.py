@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from kernelsweep.report.answers import Answer
+from kernelsweep.report.answers import Answered
 from kernelsweep.report.figures import style
 from kernelsweep.report.numbers import format_quantity
 from kernelsweep.report.overview import is_a_sweep, titled
@@ -89,7 +89,7 @@ def _tally(verdicts: list[str]) -> Figure:
     )
 
 
-def glance(answer: Answer) -> Figure | None:
+def glance(answer: Answered) -> Figure | None:
     view = answer.view
     if view.about.paired and is_a_sweep(view) and view.tables["regions"].empty:
         return _grid(view)

@@ -11,6 +11,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.shell import SetupFailed, after_setup, bash
 from kernelsweep.files import locked, temporary_name
 from kernelsweep.inputs.hashes import content_hash
@@ -97,8 +98,12 @@ def build_in(
     committed: list[str],
     files: dict[str, list[str]],
     is_a_revision: bool,
+    like: str | None = None,
 ) -> Facts:
-    """`committed` names the files that come from the commit, and `files` are copied from disk."""
+    """`committed` names the files that come from the commit, and `files` are copied from disk.
+
+    `like` is the folder of a build that reads the same, so that this one is not traced.
+    """
     tree, log, results = folder / TREE, folder / "build.log", folder.parents[1]
 
     def lay_out() -> None:
@@ -136,11 +141,17 @@ def build_in(
             observed = Files(results).observe(inputs_of(sources, results), {})
             return {"commit": commit, "observed": plain_data(observed)}
         environment, before = after_setup(setup, variables)
-        if not (
-            facts := observed_build(
+        facts: Facts | None
+        if like:
+            known = read_facts(Path(like))
+            facts = (
+                None if run(bash(script)) else {key: known[key] for key in ("observed", "compiler")}
+            )
+        else:
+            facts = observed_build(
                 folder, bash(script), run, environment, merged([before, sources]), tags
             )
-        ):
+        if not facts:
             sys.exit(_why_it_failed(log))
     except (SetupFailed, git.GitError, OSError) as error:
         sys.exit(str(error))
