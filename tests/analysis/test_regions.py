@@ -61,6 +61,20 @@ def test_efficiency_and_its_losses_add_up(kind, expected):
     assert [row[column] for column in ("efficiency_percent", *LOSSES)] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("solve_s", "expected"), [(4, [62.5, 0, 25, 12.5, 0]), (1, [250])])
+def test_a_programs_own_timer_is_divided_whatever_ran_before_it(solve_s, expected):
+    """One rank takes 1 s and then 4 s in a region. Of two, the slower takes 3 s there and the other 1 s."""
+
+    def cell(ranks, time_s, **times):
+        one = [region("a", sync_s=0, application_s=100, **times)]
+        metrics, values = [Metric("solve", "s")], {"solve": [time_s]}
+        return CellResult({"ranks": ranks}, metrics=metrics, values=values, regions=[one])
+
+    cells = [cell(1, 5, wall_s=4), cell(2, solve_s, wall_s=2, rank_wait_s=1)]
+    _, row = (r for _, r in scaling_rows(cells, "strong") if r["address"] == PROGRAM)
+    assert [row[c] for c in ("efficiency_percent", *LOSSES) if c in row] == pytest.approx(expected)
+
+
 @needs_shared
 def test_our_formulas_give_maqaos_derived_columns():
     misses = []

@@ -88,13 +88,19 @@ def test_a_configuration_runs(direct, text):
         lay_out_the_readers_projects(direct)
     direct.run()
     reasons = {cell["reason"] for cell in direct.table("cells")}
-    assert all(re.fullmatch(f"|{NOT_REACHED}|needs 2 nodes.*|no CUDA.*", why) for why in reasons)
-    assert "" in reasons or "cuda" in text
+    assert all(
+        re.fullmatch(f"|{NOT_REACHED}|needs . (nodes|CPUs).*|2 nodes need.*|no CUDA.*", why)
+        for why in reasons
+    )
+    assert "" in reasons or "gpus:" in text
 
 
 def lay_out_the_readers_projects(direct):
     """Small stand-ins, each with two commits, the second of them much faster."""
     direct.environment["HOME"] = str(direct.folder)
+    direct.write("my-project/sort.cu", "")
+    for side in ("old", "new"):
+        direct.write(f"logs/{side}/log", (REPOSITORY / "tests/logs/mg-tput.txt").read_text())
     process = "madgraph4gpu/epochX/cudacpp/gg_ttgg.sa/SubProcesses/P1_Sigma_sm_gg_ttxgg"
     git = "git -c user.name=t -c user.email=t@example.org"
     for folder, program in (("my-project", "bench"), (process, "check_cpp.exe")):

@@ -123,14 +123,14 @@ def test_the_summary_and_a_dry_run_agree_with_a_real_run(done):
         (["--forcerun", "render"], DERIVED[1:]),
         (["--forcerun", "tables"], DERIVED),
         (["--forcerun", "parse"], ALL_PARSED),
-        (["--forcerun", "measure"], ["Measuring built: n=1/2", "Measuring plain", *ALL_PARSED]),
+        (["--forcerun", "measure"], ["Measuring built: ms=1/2", "Measuring plain", *ALL_PARSED]),
         (
             ["--forcerun", "build"],
-            ["Building"] * 2 + ["Measuring built: n=1/2", "Parsing built", *DERIVED],
+            ["Building"] * 2 + ["Measuring built: ms=1/2", "Parsing built", *DERIVED],
         ),
         (
             ["--forceall"],
-            ["Building"] * 2 + ["Measuring built: n=1/2", "Measuring plain", *ALL_PARSED],
+            ["Building"] * 2 + ["Measuring built: ms=1/2", "Measuring plain", *ALL_PARSED],
         ),
     ],
 )

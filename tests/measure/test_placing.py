@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 
 import pytest
 
@@ -85,6 +86,34 @@ def test_a_wrong_placement_fails_its_cell(ranks):
     assert "for 2 threads" in reasons["narrow"]
     assert reasons["fewer"] == "1 rank ran, but `ranks` is 2"
     assert {row["benchmark"] for row in ranks.table("samples")} == {"allowed"}
+
+
+HYBRID = """
+    #include <mpi.h>
+    #include <omp.h>
+    int main(int count, char** words) { MPI_Init(&count, &words); omp_get_wtime(); return MPI_Finalize(); }"""
+
+
+def test_a_newcomers_slips_are_named(ranks):
+    needs("mpicc.mpich", "mpicc.openmpi")
+    ranks.write("p.c", HYBRID)
+    build = "mpicc.openmpi -fopenmp -o open p.c && mpicc.mpich -fopenmp -o other p.c"
+    two = {"sources": "p.c", "build": build, "ranks": 2, "threads": 1}
+    ranks.configure(
+        right=command("mpiexec.mpich -np 2 ./other", **two),
+        mixed=command("mpirun.openmpi ./other", **two),
+        unlaunched=command("./open", **two),
+        overridden=command("OMP_NUM_THREADS=2 mpirun.openmpi ./open", **two),
+        misspelt=command("mpirun.openmpi ./opne", **two),
+        threadless=command("mpirun.openmpi ./open", sources="p.c", build=build, ranks=1),
+    )
+    assert "so with 1 rank each ran" in ranks.run(expect=1).output
+    reasons = {row["benchmark"]: row["reason"] for row in ranks.table("cells")}
+    assert reasons["right"] == reasons["threadless"] == ""
+    assert "each of 2 ranks ran as an MPI program of its own" in reasons["mixed"]
+    assert reasons["unlaunched"] == "1 rank ran, but `ranks` is 2"
+    assert "for 2 threads" in reasons["overridden"]
+    assert re.match(r"exit status \d+: .*could not access or execute", reasons["misspelt"])
 
 
 def test_a_static_program_is_doubted(ranks):

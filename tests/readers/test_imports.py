@@ -337,9 +337,31 @@ def test_the_published_findings_come_from_the_general_analyses(direct):
         "outside the kernel is Fortran UpdateScaleCouplings, at 17% of the kernel",
         f"ggttgg_b985377e.txt is 1.014{TIMES} as fast as ggttgg_7d63addb.txt, which one run each cannot confirm",
         "At 2 ranks, 48 threads",
-        "2.4% overhead, and perfect balance would gain 2%. The loss lies elsewhere: it is only 0.386",
+        "2.4% overhead between threads, and balancing them would gain 2%. The loss lies elsewhere: it is only 0.386",
     ):
         assert finding in direct.report
     (transfer,) = direct.table("phases", variant="V1", log2n="30", phase="transfer")
     assert f"({float(transfer['share_percent']):.0f}%)" in direct.report
     assert float(transfer["share_percent"]) == pytest.approx(50, abs=5)
+
+
+def test_a_phase_needs_its_totals_unit(bring):
+    metrics = {"total": r"total (?P<value>\S+) (?P<unit>ms)"}
+    metrics["sort"] = {"pattern": r"sort (?P<value>\S+) ms", "phase_of": "total"}
+    text = bring({"a.log": "total 8 ms\nsort 7 ms\n"}, metrics=metrics).text
+    assert "sort is a phase of total, but their units are none and s" in text
+
+
+def test_two_folders_show_their_worst_loss_and_any_beside_the_headline(bring):
+    def table(slow, late):
+        rows = (f"k{i},{80 if i == slow else 100}.0,{45 if i == late else 50}.0" for i in range(30))
+        return "\n".join(["name,kernel (GB/s),whole (GB/s)", *rows, ""])
+
+    files = {"new/t.csv": table(slow=25, late=3), "old/t.csv": table(None, None)}
+    settings = {"axes": {"commit": "(old|new)/"}, "compare": "commit"}
+    text = bring(files, **settings).text.replace(TIMES, "x")
+    assert re.search("new against old, in 30 common cells .* at worst 0.800x, at k25", text)
+    assert re.search("^ +k25 .* 0.800x$", text, re.M)
+    assert "Loss at name=k3: 0.900x in whole" in text
+    assert "at k3" in bring(files, headline="Whole", **settings).text
+    assert "Did you mean 'whole'" in bring(files, headline="wohle", **settings).text

@@ -98,6 +98,17 @@ def test_the_worst_regression_of_a_thousand_cells_comes_first():
     assert len(text.splitlines()) < 35
 
 
+def test_each_winner_is_named_with_its_place():
+    groups = [
+        [cell({"v": v, "n": n}, time) for v, time in zip("012", times, strict=True)]
+        for n, times in (("1", (1, 2, 3)), ("2", (4, 2, 3)), ("3", (9, 5, 6)))
+    ]
+    assert "v=1 wins at n=2 and n=3, v=0 at n=1: at n=3, v=1 is 1.80" in printed(benchmark(*groups))
+    assert re.search(
+        r"v=0 wins: it is (2.0|1.99).* as fast as the next best, v=1", printed(benchmark(groups[0]))
+    )
+
+
 def test_a_lead_that_is_not_sure_says_so():
     close = [cell({"v": v}, time, noise=0.05) for v, time in zip("abc", (4, 1, 1.01), strict=True)]
     assert re.search(r"[bc] wins: .* though [bc] may be as good", printed(benchmark(close)))

@@ -181,7 +181,7 @@ def test_all_real_logs_in_one_report(direct):
             for one in page.locator(".answer").all()
         }
         assert max(map(len, answers.values())) < 260
-        assert "the total is shortest with V2 at 2^28 keys" in answers["bitonic"]
+        assert "the total is shortest with V2 at 2^23 keys and 2^28 keys" in answers["bitonic"]
         assert "most time goes to heat_kernel_1d_sim" in answers["ncu"]
         assert "sleep" not in answers["hyperfine"]
         text = page.locator("body").text_content().partition("// Tables sort")[0]

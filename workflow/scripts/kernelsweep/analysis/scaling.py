@@ -27,6 +27,7 @@ COLUMNS = (
     "efficiency_percent",
     *LOSSES,
 )
+_NOISE = 1.15  # by which the profiled run may be slower than the timed ones
 COUNTS = ("nodes", "ranks", "threads")
 
 
@@ -57,12 +58,12 @@ def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
         for row in outermost
     }
     split: tuple[float, ...] = ()
-    if outermost:  # as shares of the run that they were seen in, which may be a profiled one
-        sync, wall, whole = (
-            sum(r.sync_s for r in outermost),
-            sum(r.wall_s for r in outermost),
-            outermost[0].application_s or time,
-        )
+    sync, wall = sum(r.sync_s for r in outermost), sum(r.wall_s for r in outermost)
+    # A program's own timer leaves out its start. If it leaves out regions too, its time has no split.
+    is_whole = headline.name == "wall"
+    if outermost and (is_whole or (headline.unit == "s" and wall <= _NOISE * time)):
+        # As shares of the run that they were seen in, which may be a profiled one.
+        whole = (outermost[0].application_s or time) if is_whole else max(time, wall)
         # A rank that is slow in one region may catch up in another, and then nobody waits.
         ranks = min(sum(r.rank_wait_s or 0 for r in outermost), max(0, whole - wall))
         own = (sync, ranks, whole - wall - ranks, wall - sync)

@@ -33,6 +33,7 @@ class ImportSettings(Section):
     columns: Annotated[dict[str, str], BeforeValidator(blank_as_mapping)] = {}
     compare: str | None = None
     against: str | None = None
+    headline: str | None = None
     exclude: Selections = []
     scaling: Annotated[Literal["strong", "weak"] | None, BeforeValidator(lower_case)] = None
 
@@ -90,4 +91,5 @@ def resolve(name: str, settings: ImportSettings, results: Path = RESULTS) -> Imp
         unmatched,
         settings.against,
         settings.exclude,
+        settings.headline,
     )

@@ -4,6 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
+from kernelsweep.model.attempt import Header
 from kernelsweep.model.recipe import AxisValue, Cell
 from kernelsweep.store.attempts import Damaged, attempts_of, read_header, time_of
 from kernelsweep.suites.command import git
@@ -12,18 +13,19 @@ from kernelsweep.suites.settings import SettingError
 MOST_COMMITS = 2000
 
 
+def _headers(results: Path, benchmark: str) -> list[Header]:
+    """The newest whole one of each group, oldest first."""
+    by_folder = {}
+    for attempt in sorted(attempts_of(results, benchmark), key=time_of):
+        with contextlib.suppress(Damaged):
+            by_folder[os.path.dirname(attempt)] = read_header(results / attempt)
+    return list(by_folder.values())
+
+
 def stored_stretches(results: Path, benchmark: str) -> list[list[Cell]]:
     """The cells of each search for changes, oldest first."""
-    by_folder = {
-        os.path.dirname(a): a for a in sorted(attempts_of(results, benchmark), key=time_of)
-    }
-    stretches = []
-    for attempt in by_folder.values():
-        with contextlib.suppress(Damaged):
-            header = read_header(results / attempt)
-            if not header.goal or header.goal.find == "changes":
-                stretches.append([cell.axes for cell in header.cells])
-    return stretches
+    searches = (h for h in _headers(results, benchmark) if not h.goal or h.goal.find == "changes")
+    return [[cell.axes for cell in header.cells] for header in searches]
 
 
 def commits_in(text: str, folder: Path, results: Path, benchmark: str) -> dict[str, str]:
@@ -33,8 +35,8 @@ def commits_in(text: str, folder: Path, results: Path, benchmark: str) -> dict[s
         commits = git.first_parents(folder, first, last, MOST_COMMITS + 1)
     except git.GitError as error:
         is_gone = not any((one / ".git").exists() for one in (folder.resolve() / "x").parents)
-        attempts = sorted(attempts_of(results, benchmark), key=time_of) if is_gone else []
-        stored = [c.axes.get("rev") for a in attempts for c in read_header(results / a).cells]
+        headers = _headers(results, benchmark) if is_gone else []
+        stored = [cell.axes.get("rev") for header in headers for cell in header.cells]
         if not any(stored):
             raise SettingError(
                 "matrix.rev", f"git cannot read {text!r} in {folder.resolve()}: {error}."

@@ -21,9 +21,10 @@ def _processes(file: Path) -> list[_Process]:
     """Each has a line as it starts, and one if it ends in order."""
     found = {}
     for line in file.read_text(errors="replace").split("\n")[:-1]:
-        node, host, pid, microseconds, kibibytes, *cpus = line.split()
-        place = RankPlace(int(file.name), node, list(map(int, cpus)))
-        found[pid] = _Process(int(microseconds) / 1e6, int(kibibytes) * 1024, host, place)
+        node, host, *numbers = line.split()
+        pid, microseconds, kibibytes, threads, world, *cpus = map(int, numbers)
+        place = RankPlace(int(file.name), node, cpus, threads, world)
+        found[pid] = _Process(microseconds / 1e6, kibibytes * 1024, host, place)
     return list(found.values())
 
 

@@ -153,6 +153,7 @@ class Import:
     unmatched: list[str]  # globs
     against: str | None = None
     exclude: list[dict[str, list[str]]] = field(default_factory=list)
+    headline: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

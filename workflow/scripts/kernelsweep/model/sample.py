@@ -26,6 +26,8 @@ class RankPlace:
     rank: int
     node: str
     cpus: list[int]
+    threads: int = 0  # that its OpenMP runtime was told to use; 0 if it has none
+    world: int = 0  # the ranks that its MPI library knew of; 0 if that is unknown
 
 
 @dataclass(frozen=True)

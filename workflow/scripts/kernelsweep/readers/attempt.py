@@ -8,7 +8,7 @@ from kernelsweep.model.metric import Reading
 from kernelsweep.model.results import CellResult, Conditions
 from kernelsweep.model.run import Run
 from kernelsweep.readers.patterns import Printed
-from kernelsweep.readers.places import UNSEEN, misplaced
+from kernelsweep.readers.places import doubt_of, misplaced
 from kernelsweep.readers.reading import exit_failure, read_sample
 from kernelsweep.readers.tally import Tally
 
@@ -46,7 +46,7 @@ class _CellReader:
         self.failure, self.skipped = self._known.failure, self._known.skipped
         self._tallies: dict[Printed, Tally] = {}
         self._samples: list[Sample] = []
-        self._has_ranks = cell.rank_rules and (cell.nodes > 1 or cell.rank_rules.names_a_launcher)
+        self._cell = cell
 
     def add(self, runs: list[Run], sample: Sample) -> None:
         by_axes = {tuple(run.axes.items()): run for run in runs}
@@ -72,7 +72,7 @@ class _CellReader:
         cell = replace(
             self._known,
             places=places,
-            doubt=UNSEEN if self._has_ranks and self._samples and not places else None,
+            doubt=doubt_of(self._cell, places) if self._samples else None,
             conditions=_conditions(self._samples),
             round_numbers=[sample.round for sample in self._samples],
             confirming=[sample.round for sample in self._samples if sample.confirms],

@@ -69,7 +69,7 @@ _SIGNS = [
         ),
         (
             "Aborted|Killed|exception|Illegal|rror|bad_alloc|emory| failed|Traceback|ERROR",
-            rf"\b({_SIGNALS})\W*$|^ERROR\b|bad_alloc|out of memory|CUDA error|Assertion .{{1,200}} failed"
+            rf"\b({_SIGNALS})\W*$|^ERROR\b.{{0,80}}|bad_alloc|out of memory|CUDA error|Assertion .{{1,200}} failed"
             r"|^Traceback \(most|^make.{0,5}: \*\*\* .{0,200}Error \d+",
             Weight.HINT, "it crashed: {}",
         ),

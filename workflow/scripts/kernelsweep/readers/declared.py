@@ -89,6 +89,14 @@ def by_rule(
     for rule in rules:
         if rule.phase_of and len(each[rule.name]) > 1 and () in each.get(rule.phase_of, [()]):
             each[rule.name] = {(): _named_phases(each[rule.name])}
+    units = {name: next(iter(own.values()))[0].metric.unit for name, own in each.items() if own}
+    for rule in rules:
+        own, whole = units.get(rule.name), units.get(rule.phase_of or "")
+        if None not in (own, whole) and own != whole:
+            raise Unreadable(
+                f"{rule.name} is a phase of {rule.phase_of}, but their units are {own or 'none'} and"
+                f" {whole or 'none'}. Give each a `unit`"
+            )
     return list(each.values())
 
 

@@ -18,9 +18,11 @@ from kernelsweep.model.results import (
 from kernelsweep.model.run import Log
 from kernelsweep.readers.pooling import DEVICE, FILE, cells_of, device_of
 from kernelsweep.readers.registry import installed_readers, reader_named
+from kernelsweep.units import direction
 from kernelsweep.wording import count, nearest
 
 MOST_NOTES = 5
+_EARLIER = ("old", "before", "base", "baseline")
 
 
 def _groups(
@@ -131,6 +133,8 @@ def _benchmark(
     numeric = [a for a in axes if a != compare and all(_natural(c.axes[a])[0] == 0 for c in cells)]
     groups.sort(key=lambda group: [_natural(group[0].axes[axis]) for axis in numeric])
     against = compare and (_spelt(source.against, _values(cells, compare)) or source.against)
+    if compare and not against:  # a glob gives new before old
+        against = next(filter(None, (_spelt(w, _values(cells, compare)) for w in _EARLIER)), None)
     if compare and against and against.lower() == PREVIOUS:
         against = PREVIOUS
         groups = [_in_order(own, compare) for own in groups]
@@ -141,6 +145,16 @@ def _benchmark(
     return BenchmarkResult(about, [GroupResult(group) for group in groups])
 
 
+def _led_by(headline: str | None, cell: CellResult) -> CellResult:
+    name = _spelt(headline, cell.values)
+    first = [
+        replace(m, better=m.better or direction(m.name, m.unit))
+        for m in cell.metrics
+        if m.name == name
+    ]
+    return replace(cell, metrics=first + [m for m in cell.metrics if m.name != name])
+
+
 def _slips(source: Import, cells: list[CellResult]) -> Iterator[str]:
     """Keys that name what no log has."""
     axes = list(dict.fromkeys(axis for cell in cells for axis in cell.axes))
@@ -149,6 +163,9 @@ def _slips(source: Import, cells: list[CellResult]) -> Iterator[str]:
         for selection in source.exclude
         for axis, values in selection.items()
     ]
+    metrics = list(dict.fromkeys(name for cell in cells for name in cell.values))
+    if source.headline and not _spelt(source.headline, metrics):
+        yield f"headline: no log has {source.headline!r}. {nearest(source.headline, metrics[:40])}"
     baseline = [source.against] if source.against and source.against.lower() != PREVIOUS else []
     wanted += [("compare", source.compare, []), ("against", source.compare, baseline)]
     for key, typed, values in wanted:
@@ -177,7 +194,8 @@ def imported(source: Import, logs: list[Log]) -> Parsed:
         pools = source.rules.axes or (reader and reader.pools_files)
         is_asked = source.rules.axes or source.compare or source.against
         keeps_apart = getattr(reader, "is_one_experiment", False) and not is_asked
-        every += (cells := cells_of(own, bool(pools), keeps_apart))
+        cells = [_led_by(source.headline, cell) for cell in cells_of(own, bool(pools), keeps_apart)]
+        every += cells
         if kept := [cell for cell in cells if not _is_excluded(cell, source)]:
             own_name = name if len(by_format) == 1 else f"{name}/{kind}"
             benchmarks.append(_benchmark(own_name, source, own, kept))

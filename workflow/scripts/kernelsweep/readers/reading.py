@@ -29,17 +29,25 @@ PROCESS_METRICS = {
     "cpu_s": Metric("cpu_time", "s", better=None),
     "peak_memory_bytes": Metric("peak_memory", "B", better=None),
 }
+# Its messages give the cause first, and then pages of advice. Its exit statuses are its own.
+_OPEN_MPIS_BOX = re.compile(r"^-{74}\n(?!Primary job)((?:[^\n-].*\n){1,4})", re.MULTILINE)
 
 
 def last_words(process: Finished) -> str:
+    if box := _OPEN_MPIS_BOX.search(process.stderr):
+        return (
+            f"{output_end(process.stderr[: box.start()])} {' '.join(box[1].split())[:300]}".strip()
+        )
     return output_end(process.stderr) or output_end(process.stdout)
 
 
 def exit_failure(process: Finished, timeout_s: float) -> Failure | None:
-    status = process.exit
+    status, is_mpiruns = process.exit, _OPEN_MPIS_BOX.search(process.stderr)
     if process.timed_out:
         how = f"timed out after {timeout_s:g} s"
-    elif status < 0 or status - 128 in signal.valid_signals():  # a shell adds 128
+    elif status < 0 or (
+        status - 128 in signal.valid_signals() and not is_mpiruns
+    ):  # a shell adds 128
         number = -status if status < 0 else status - 128
         how = f"killed by signal {number} ({signal.strsignal(number)})"
     elif status:

@@ -11,7 +11,7 @@ from kernelsweep.report.gate import failed_verdicts
 from kernelsweep.report.view import Finding, View, alike_but_for_numbers
 from kernelsweep.wording import count
 
-MAX_OF_A_BENCHMARK = 2
+MAX_OF_A_BENCHMARK = 3
 
 
 class Alert(NamedTuple):
@@ -42,21 +42,28 @@ def _failing_the_gate(view: View) -> pd.DataFrame:
 
 
 def _gate(view: View) -> Iterator[Finding]:
-    for cell in _failing_the_gate(view).to_dict("records"):
-        yield Finding(
-            f"FAILED {view.name} {view.label(cell)}".rstrip() + f": {cell['reason']}", "failed"
-        )
+    for alike in alike_but_for_numbers(_failing_the_gate(view), "reason"):
+        is_many = len(alike) > MAX_OF_A_BENCHMARK
+        more = f" and {len(alike) - 1:,} more" * is_many
+        for cell in alike.head(1 if is_many else None).to_dict("records"):
+            where = f"{view.name} {view.label(cell)}".rstrip()
+            yield Finding(f"FAILED {where}{more}: {cell['reason']}", "failed")
     for where, why, number in failed_verdicts(view):
         yield Finding(f"FAILED {view.name} {where}".rstrip() + f": {why}", cell=number)
 
 
 def _failed(view: View) -> Iterator[Finding]:
     failed = view.cells[view.cells["status"] == "failed"].drop(_failing_the_gate(view).index)
-    for cell in failed.head(1).to_dict("records"):
+    kinds = alike_but_for_numbers(failed, "reason")
+    for alike in kinds[:MAX_OF_A_BENCHMARK]:
+        cell = alike.iloc[0]
         where = view.label(cell) if view.about.paired else cell["source"]
-        which = f"{count(len(failed), 'cell')} failed{', the first' * (len(failed) > 1)}"
-        reason = cell["reason"].rstrip(".!")
-        yield Finding(f"In {view.name}, {which} at {where}: {reason}.", "failed")
+        which = f"{count(len(alike), 'cell')} failed{', the first' * (len(alike) > 1)}"
+        yield Finding(
+            f"In {view.name}, {which} at {where}: {cell['reason'].rstrip('.!')}.", "failed"
+        )
+    if more := sum(map(len, kinds[MAX_OF_A_BENCHMARK:])):
+        yield Finding(f"In {view.name}, {count(more, 'more cell')} failed in other ways.", "failed")
 
 
 def _doubts(view: View) -> Iterator[Finding]:

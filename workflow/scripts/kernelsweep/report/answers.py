@@ -94,7 +94,7 @@ def _lead(view: View) -> tuple[Finding, list[str], Bars | None]:
         group = view.cells.index[view.cells["_group"] == view.cells.loc[winner.cell, "_group"]]
         lead, bars = winner, _bars_of(view, group, winner.cell, view.compared)
         if rest := two_sets(view):
-            return Finding(rest[0]), rest[1:], bars
+            return winner._replace(text=rest[0]), rest[1:], bars
     else:
         (lead, bars), rest = _of_single_cells(view), []
     further = scaling.worst_region(view, lead.cell)

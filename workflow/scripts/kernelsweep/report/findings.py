@@ -29,6 +29,9 @@ def findings(view: View, told: int | None, as_stored: bool) -> list[Finding]:
     if view.metrics:
         if not (view.about.find or view.compares_unequal_work):
             found += verdict_findings(view, told)
+        if lacking := len(view.measured) - len(view.medians):
+            name = view.word(view.headline.name)
+            found.append(Finding(f"{count(lacking, 'cell')} with other metrics, and no {name}."))
         found += map(Finding, roofline_sentences(view))
         found += [Finding(text, "phases") for text in losses.time_sentences(view)]
         regions = scaling.scaling_sentences(view) or scaling.region_sentences(view)

@@ -97,7 +97,7 @@ def time_sentences(view: View) -> list[str]:
         return []
     best = medians.idxmax() if view.headline.better == "higher" else medians.idxmin()
     sentences = breakdown_sentences(view, [best])
-    sentences += _on_vectorising(view, rows)
+    sentences += _across_the_sweep(view, best) + _on_vectorising(view, rows)
     laws = view.tables["amdahl"]
     for row in laws[laws["_cell"] == best].to_dict("records") if sentences else ():
         if row["kernel_speedup"] > 1.1 * row["overall_speedup"] and pd.notna(row["amdahl_limit"]):
@@ -108,9 +108,26 @@ def time_sentences(view: View) -> list[str]:
             sentences.append(
                 f"Against {row['baseline']}{where and f' at {where}'}, {row['candidate']} is {kernel} as fast "
                 f"in {kernel_name(view, row['kernel_phases'])} but {overall} overall; "
-                f"with no time there it would be {limit} (Amdahl's limit)."
+                f"Amdahl's limit, with that time at zero, is {limit}."
             )
     return sentences + ([] if view.about.paired else _grown(view, rows, best))
+
+
+def _across_the_sweep(view: View, best: int) -> list[str]:
+    """How the share of the largest stage outside the kernel varies, for the best cell's variant."""
+    outside = [row["phase"] for row in _stages_of(view, best) if not row["kernel"]]
+    rows = view.tables["phases"]
+    rows = rows[rows["phase"].isin(outside[:1])]
+    for axis in view.compared:
+        rows = rows[rows[axis] == view.cells.at[best, axis]]
+    if not (view.swept and rows["share_percent"].max() > rows["share_percent"].min() + 5):
+        return []
+    ends = (
+        rows.loc[end] for end in (rows["share_percent"].idxmin(), rows["share_percent"].idxmax())
+    )
+    least, most = (f"{format_share(end['share_percent'])} at {view.where(end)}" for end in ends)
+    sentence = f"the share of {view.word(outside[0])} runs from {least} to {most}."
+    return [prefixed(view.label(view.cells.loc[best], view.compared), sentence)]
 
 
 def _on_vectorising(view: View, rows: pd.DataFrame) -> list[str]:

@@ -11,12 +11,17 @@ from kernelsweep.report.verdicts import short_verdict
 from kernelsweep.report.view import View
 
 MARKS = {"faster": "▲", "slower": "▼", "equivalent": "=", "inconclusive": "?"}
+MAX_AXES = 2
 MAX_COLUMNS = 10  # of candidates
 
 
 def titled(view: View, value: str) -> str:
     """A bare number needs its axis."""
-    return f"{axis_of(str(view.compare))}={value}" if value.isdecimal() else value
+    return (
+        view.named(str(view.compare), value)
+        if value[:1].isdigit() and view.compare != "backend"
+        else value
+    )
 
 
 def _marked(view: View, row: Any) -> Entry:
@@ -34,6 +39,10 @@ def _grid(view: View) -> Table:
     baselines = dict.fromkeys(row["baseline"] for row in compared if not view.is_chained)
     varies = len(baselines) > 1
     axes = [a for a in view.group_axes if len({str(row[a]) for row in compared}) > 1]
+    for axis in sorted(axes, key=lambda a: -max(len(str(row[a])) for row in compared)):
+        rest = [other for other in axes if other != axis]  # the widest go, if no row needs them
+        keys = {(row["_group"], tuple(row[other] for other in rest)) for row in compared}
+        axes = rest if len(axes) > MAX_AXES and len({key for _, key in keys}) == len(keys) else axes
     for row in compared:
         if row["_group"] not in rows:
             value = view.medians[cell := view.baseline_of(row)]

@@ -33,7 +33,11 @@ def _programs(view: View) -> pd.DataFrame:
 
 def _made_up_for(row: Any) -> str:
     gained = -row[list(LOSSES)].astype(float).clip(upper=0).sum()
-    return f", while other parts gain {format_share(gained)}" if gained >= 2 else ""
+    return (
+        f", but {format_share(gained)} is won back as the work itself got faster"
+        if gained >= 2
+        else ""
+    )
 
 
 def how_it_scales(view: View) -> Finding | None:
@@ -148,10 +152,8 @@ def _main_region(view: View, rows: pd.DataFrame) -> str:
     main = regions.loc[regions["wall_s"].idxmax()]
     scaled = rows[rows["address"] == main["address"]].iloc[0]
     gain = format_share(100 * (main["global_speedup"] - 1))
-    sentence = (
-        f" The main region, {main['location']}, has {main['overhead_percent']:.1f}% overhead,"
-    )
-    sentence += f" and perfect balance would gain {gain}.{_on_locks(main)}"
+    sentence = f" The main region, {main['location']}, has {main['overhead_percent']:.1f}% overhead between threads,"
+    sentence += f" and balancing them would gain {gain}.{_on_locks(main)}"
     if scaled["inflation_percent"] > max(10, 2 * scaled["imbalance_percent"]):
         growth = (
             f"it is only {times(1 / scaled['time_ratio'])} as fast, and "

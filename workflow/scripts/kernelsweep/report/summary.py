@@ -66,16 +66,16 @@ class Summary:
     @property
     def gate(self) -> str:
         benchmarks = [about for about, _ in self.tables.benchmarks]
-        if self.alerts.gate:
-            return f"The gate failed, for {count(len(self.alerts.gate), 'reason')}."
+        cells = self.tables.frames["cells"]
+        if kinds := {alert.finding.evidence for alert in self.alerts.gate}:
+            causes = ["a failed cell"] * ("failed" in kinds) + ["a verdict"] * ("results" in kinds)
+            return f"The gate failed, on {' and '.join(causes)}."
         if any(about.fail_on for about in benchmarks):
             return "The gate held."
-        is_measured = any(about.paired for about in benchmarks)
-        return (
-            "The gate held, but it checks no speed."
-            if is_measured
-            else "Imported logs have no gate."
-        )
+        if not any(about.paired for about in benchmarks):
+            return ""
+        is_empty = (cells["status"] == "skipped").all()
+        return "Every cell was skipped." if is_empty else "The run passed; it has no gate on speed."
 
     @property
     def alert_lines(self) -> list[str]:
@@ -93,8 +93,11 @@ def _cut(text: str) -> str:
     return text if len(text) <= MAX_WIDTH else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def _is_bad(row: list[Entry]) -> bool:
-    return any("slower" in (entry if isinstance(entry, tuple) else (entry,)) for entry in row)
+def _urgency(row: list[Entry]) -> tuple[bool, float]:
+    """Which rows stay if not all fit: those that are slower, then in a grid of one column the most changed."""
+    ratios = [entry[1] for entry in row if isinstance(entry, tuple) and len(entry) == 3]
+    is_slower = any("slower" in (entry if isinstance(entry, tuple) else (entry,)) for entry in row)
+    return not is_slower, min(ratios[0], 1 / (ratios[0] or 1)) if len(ratios) == 1 else 1
 
 
 def _aligned(
@@ -105,9 +108,7 @@ def _aligned(
         len(table.rows) == 1 and "verdict" not in table.columns and not table.note
     ):
         return [], [], ""
-    kept = sorted(
-        sorted(range(len(table.rows)), key=lambda i: not _is_bad(table.rows[i]))[:MAX_ROWS]
-    )
+    kept = sorted(sorted(range(len(table.rows)), key=lambda i: _urgency(table.rows[i]))[:MAX_ROWS])
     rows = [table.rows[i] for i in kept]
     is_number = [
         any(not isinstance(entry, str) for entry in column) for column in zip(*rows, strict=True)
@@ -157,7 +158,7 @@ def _escaped(text: str) -> str:
 
 def write_markdown(summary: Summary, results: Path) -> None:
     lines = [f"## {_escaped(summary.title)}", ""]
-    lines += [f"{_escaped(summary.when_and_where)} **{summary.gate}**".strip(), ""]
+    lines += [f"{_escaped(summary.when_and_where)} {summary.gate}".strip(), ""]
     lines += [f"> {_escaped(text)}\n" for text in summary.alert_lines]
     for one in summary.answers:
         lines += [f"### {_escaped(one.view.name)}", "", _escaped(plain(one.lead.text)), ""]

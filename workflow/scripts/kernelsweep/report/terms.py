@@ -25,7 +25,6 @@ BACKENDS = {
     "512y": "256-bit AVX-512",
     "512z": "AVX-512",
     "native": "the widest SIMD",
-    "cuda": "the GPU",
 }
 GLOSSARY = {
     "cell": "One value for each setting that varies.",

@@ -8,6 +8,7 @@ from kernelsweep.report.ratios import is_speed, times
 from kernelsweep.report.view import View
 from kernelsweep.wording import count
 
+_NOTABLE = 0.97
 _SHOWN = 3  # at each end
 
 
@@ -29,6 +30,26 @@ def _change(word: str, row: Any, view: View) -> str:
     )
 
 
+def _beside_the_headline(view: View) -> list[str]:
+    """The largest loss in another rate that the headline does not show, as in a transfer."""
+    rows = view.tables["comparisons"]
+    rows = rows[(rows["better"] == "higher") & (rows["metric"] != view.headline.name)]
+    headline = {row["_cell"]: row["speedup"] for row in view.tables["ranking"].to_dict("records")}
+    rows = rows[rows["ratio"] < _NOTABLE * rows["_cell"].map(headline).clip(upper=1)]
+    return [
+        f"Loss at {view.label(row, view.group_axes)}: {times(row['ratio'])} in {view.word(row['metric'])}."
+        for row in rows.sort_values("ratio").head(1).to_dict("records")
+    ]
+
+
+def _alone(view: View) -> list[str]:
+    alone = view.measured[~view.measured["_group"].isin(view.tables["ranking"]["_group"])]
+    return [
+        f"{count(len(alone), 'cell')} without a counterpart, such as {view.label(cell)}."
+        for cell in alone.head(1).to_dict("records")
+    ]
+
+
 def two_sets(view: View) -> list[str]:
     """Empty unless the compared axis has two values, and there are several cells to rank."""
     rows = view.tables["ranking"].to_dict("records")
@@ -38,13 +59,15 @@ def two_sets(view: View) -> list[str]:
     ((baseline, candidate),) = pairs
     losses, gains = [r for r in rows if r["speedup"] < 1], [r for r in rows if r["speedup"] > 1]
     mean = times(statistics.geometric_mean(row["speedup"] for row in rows))
-    alone = len(view.measured) - 2 * len(rows)
+    worst = (
+        f"; at worst {times(losses[0]['speedup'])}, at {view.where(losses[0])}" if losses else ""
+    )
     return [
         f"{candidate} against {baseline}, in {count(len(rows), 'common cell')} (unpaired runs): slower in"
-        f" {len(losses):,}, faster in {len(gains):,}, and {mean} as {_good(view)} in the geometric mean."
-        " ranking.csv lists them all."
-        + f" {count(alone, 'cell')} without a counterpart."
-        * bool(alone),
+        f" {len(losses):,}, faster in {len(gains):,}, and {mean} as {_good(view)} in the geometric mean{worst}.",
         *(_change("Loss", row, view) for row in losses[:_SHOWN]),
         *(_change("Gain", row, view) for row in gains[::-1][:_SHOWN]),
+        *_beside_the_headline(view),
+        *_alone(view),
+        "ranking.csv lists them all.",
     ]

@@ -1,7 +1,6 @@
 """A comparison in words, and what its verdict alone would hide."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,6 @@ import pandas as pd
 
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
 from kernelsweep.analysis.scaling import COUNTS
-from kernelsweep.analysis.tables import axis_of
 from kernelsweep.analysis.verdicts import Obstacle
 from kernelsweep.report.ratios import is_speed, times
 from kernelsweep.report.view import Finding, View
@@ -50,7 +48,7 @@ def _remedy(row: Any) -> str:
     if row["rounds"] < FEWEST_ROUNDS:
         return f"a verdict needs {FEWEST_ROUNDS} or more, so raise the budget"
     needed = f"{int(row['rounds_needed']):,}"
-    return f"it would take about {needed}, so raise the budget, which adds to them"
+    return f"it would take about {needed} rounds, so raise the budget, which adds to them"
 
 
 def short_verdict(row: Any) -> str:
@@ -67,13 +65,8 @@ def short_verdict(row: Any) -> str:
 
 def names(row: Any, view: View) -> tuple[str, str]:
     """Of the candidate and the baseline."""
-    candidate, baseline = (
-        view.named(row["compare"], row[side] or "''") for side in ("candidate", "baseline")
-    )
-    if re.fullmatch(r"[\d.]+", candidate):
-        axis = axis_of(row["compare"])
-        return f"{axis}={candidate}", f"{axis}={baseline}"
-    return candidate, baseline
+    axis = row["compare"]
+    return view.named(axis, row["candidate"] or "''"), view.named(axis, row["baseline"] or "''")
 
 
 def unpaired_runs(row: Any, view: View) -> str:
@@ -144,7 +137,9 @@ def verdict_findings(view: View, told: int | None) -> list[Finding]:
     decided = main[main["verdict"].isin(DECIDED) & ~main["same_code"]]
     for row in decided.tail(1).to_dict("records") if view.about.suite == "command" else ():
         reasons = filter(None, [why(row, view)])
-        found += [_found(row, view, f"in {row['candidate']}, {text}") for text in reasons]
+        found += [
+            _found(row, view, f"in the build of {names(row, view)[0]}, {text}") for text in reasons
+        ]
     undecided = main[main["verdict"] == "inconclusive"]
     if told not in set(undecided["_cell"]):
         found += _some(view, undecided, "inconclusive result", 1)

@@ -1,6 +1,7 @@
 """One benchmark's rows of the tables, arranged for showing."""
 
 import functools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -39,8 +40,8 @@ def hardware_name(row: Any) -> str:
 
 
 def alike_but_for_numbers(rows: pd.DataFrame, column: str) -> list[pd.DataFrame]:
-    """The rows by their text in that column, so that each kind of message is told once."""
-    kinds = rows[column].astype(str).str.replace(r"[\d.,]+", "", regex=True)
+    """The rows by their text in that column, paths aside, so that each kind of message is told once."""
+    kinds = rows[column].astype(str).str.replace(r"[\d.,]+|\S*/\S*", "", regex=True)
     return [alike for _, alike in rows.groupby(kinds, sort=False)]
 
 
@@ -110,14 +111,14 @@ class View:
 
     @functools.cached_property
     def swept(self) -> str | None:
-        """The numeric axis with the most values, if it has enough for a line."""
+        """The numeric axis with the most values, if it has enough for a line. A compared one comes last."""
         numeric = [
             a
             for a in self.varying
             if self.measured[a].str.fullmatch(r"-?\d+(\.\d+)?([eE]\d{1,2})?").all()
         ]
-        longest = max(numeric, key=lambda axis: self.measured[axis].nunique(), default=None)
-        return longest if longest and self.measured[longest].nunique() >= 3 else None
+        counts = {axis: n for axis in numeric if (n := self.measured[axis].nunique()) >= 3}
+        return max(counts, key=lambda axis: (axis not in self.compared, counts[axis]), default=None)
 
     @functools.cached_property
     def _by_metric(self) -> Any:
@@ -210,7 +211,9 @@ class View:
         return terms.OF_ANY_PROGRAM.get(metric, metric)
 
     def named(self, axis: str, value: str) -> str:
-        """A value of an axis, with what it means if it is a backend."""
+        """A value of an axis, with its axis if it is a bare number, or with what a backend means."""
+        if re.fullmatch(r"[\d.]+", value):
+            return f"{axis_of(axis)}={value}"
         is_a_backend = axis == "backend" and self.about.suite != "command"
         meaning = terms.BACKENDS.get(value, value) if is_a_backend else value
         return value if meaning.lower() == value.lower() else f"{meaning} ({value})"

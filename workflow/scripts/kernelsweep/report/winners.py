@@ -9,6 +9,7 @@ from kernelsweep.report.verdicts import DECIDED, difference, names, unpaired_run
 from kernelsweep.report.view import Finding, View
 from kernelsweep.wording import count
 
+MAX_WINNERS, MAX_PLACES = 2, 4  # that are named
 Rows = list[Any]  # a group's comparisons, the best candidate first
 
 
@@ -51,7 +52,8 @@ def _at(view: View, row: Any) -> str:
 def _of_pairs(view: View, groups: list[Rows]) -> Finding:
     """Each candidate has a baseline of its own, as in a test for regressions. The worst is the news."""
     every = [row for rows in groups for row in rows]
-    slower = [row for row in every if row["verdict"] == "slower"]
+    # Of many unpaired ratios, the worst is the news too.
+    slower = [r for r in every if r["verdict"] == "slower" or (len(every) > 3 and _is("slower", r))]
     decided = [[row] for row in every if row["verdict"] in DECIDED]
     row = min(slower, key=_gain) if slower else _heaviest(view, decided or groups)[0]
     values = f"{view.value(row['_cell'])} against {view.value(view.baseline_of(row))}"
@@ -61,7 +63,7 @@ def _of_pairs(view: View, groups: list[Rows]) -> Finding:
     if len(every) > 1 and row["paired"]:
         totals = Counter(one["verdict"] for one in every).most_common()
         sentence += f"; in all, {', '.join(f'{n:,} {verdict}' for verdict, n in totals)}"
-    return Finding(sentence, cell=row["_cell"], is_bad=bool(slower))
+    return Finding(sentence, cell=row["_cell"], is_bad=row["verdict"] == "slower")
 
 
 def _but_for_the_total(view: View, groups: dict[int, Rows]) -> str:
@@ -75,43 +77,65 @@ def _but_for_the_total(view: View, groups: dict[int, Rows]) -> str:
     ]
     if not others:
         return ""
-    (winner, row), more = others[-1], len(others) - 1
-    where = f" {_at(view, row)}".rstrip(", ") + f" and in {count(more, 'other group')}" * bool(more)
-    return f"; but the {view.word(str(total))} is shortest with {view.named(row['compare'], winner)}{where}"
+    winner, row = others[-1]
+    places = [view.where(row) for name, row in others if name == winner]
+    where = f"at {' and '.join(places)}" if len(places) < 3 else f"in {len(places):,} groups"
+    name = view.named(row["compare"], winner)
+    return f"; but the {view.word(str(total))} is shortest with {name}" + f" {where}" * any(places)
+
+
+def _tally(view: View, groups: list[Rows]) -> str:
+    """Such as "b wins in 2 of 3 groups, a in 1"."""
+    won = defaultdict(list)
+    for rows in groups:
+        won[_winner(rows)].append(rows[0])
+    won.pop(None, None)
+    parts = list[str]()
+    for winner, rows in sorted(won.items(), key=lambda pair: -len(pair[1]))[:MAX_WINNERS]:
+        places, name = (
+            [view.where(row) for row in rows],
+            view.named(rows[0]["compare"], str(winner)),
+        )
+        where = f"in {len(rows):,}" + f" of {len(groups):,} groups" * (not parts)
+        if len(rows) == len(groups):
+            where = f"in all {len(groups):,} groups" * (len(groups) > 1)
+        elif len(groups) <= MAX_PLACES and all(0 < len(place) <= 16 for place in places):
+            where = f"at {' and '.join(places)}"
+        parts.append(f"{name}{' wins' * (not parts)} {where}".strip())
+    more = len(won) - MAX_WINNERS
+    return ", ".join(parts) + f", and {count(more, 'other')} in the rest" * (more > 0)
+
+
+def _turned(row: Any, view: View) -> Any:
+    """The same comparison, of the baseline against the candidate."""
+    ends = {"ratio": "ratio", "low": "high", "high": "low"}
+    ratios = {end: 1 / row[other] if row[other] else math.inf for end, other in ends.items()}
+    sides = {"candidate": row["baseline"], "baseline": row["candidate"]}
+    return row | ratios | sides | {"_cell": view.baseline_of(row)}
 
 
 def _of_several(view: View, groups: list[Rows]) -> Finding:
     rows = _heaviest(view, [own for own in groups if _winner(own)] or groups)
     winner = _winner(rows)
     row = next((row for row in rows if row["candidate"] == winner), rows[0])
-    (candidate, baseline), cell, at = names(row, view), row["_cell"], _at(view, row)
     if not winner:
-        sentence = (
-            f"no clear winner, with {view.value(cell)} at best: {at}{verdict_sentence(row, view)}"
-        )
-        return Finding(sentence, cell=cell)
-    wins, scope = sum(_winner(own) == winner for own in groups), ""
-    if len(groups) > 1:
-        scope = f" in {'all' if wins == len(groups) else f'{wins:,} of'} {len(groups):,} groups"
-    rivals = Counter(filter(None, map(_winner, groups)))
-    del rivals[winner]
-    for rival, won in rivals.most_common(1):
-        scope += f", and {view.named(row['compare'], rival)} in {won:,}"
-    if winner == row["baseline"]:
-        cell = view.baseline_of(row)
-        who = baseline if rivals else "it"
-        sentence = f"{baseline} wins{scope}: {at}{who} has {view.value(cell)}, and the next best, "
-        rest = verdict_sentence(row, view).removeprefix(candidate)
-        return Finding(f"{sentence}{candidate},{rest}", cell=cell)
-    verb = "is" if is_speed(row["unit"], row["better"]) else "has"
-    sentence = f"{candidate} wins{scope}: {at}{candidate if rivals else 'it'} {verb} {difference(row, view, baseline)}"
-    sentence += f"{'' if row['paired'] else unpaired_runs(row, view)}, with {view.value(cell)}"
+        found = _of_pairs(view, [[row]])
+        return found._replace(text=f"no clear winner: {found.text}", is_bad=False)
     # Both intervals are against the baseline, so only if they lie apart is the order sure.
     close = [
         r for r in rows if r is not row and r["low"] <= row["high"] and row["low"] <= r["high"]
     ]
+    if winner == row["baseline"]:
+        row, close = _turned(row, view), []
+    candidate, other = names(row, view)
+    is_alone = {_winner(own) for own in groups} <= {winner, None}
+    other = f"the next best, {other}" if winner == rows[0]["baseline"] else other
+    verb = "is" if is_speed(row["unit"], row["better"]) else "has"
+    sentence = f"{_tally(view, groups)}: {_at(view, row)}{'it' if is_alone else candidate} {verb} "
+    sentence += difference(row, view, other) + ("" if row["paired"] else unpaired_runs(row, view))
+    sentence += f", with {view.value(row['_cell'])}"
     sentence += f", though {names(close[0], view)[0]} may be as good" if close else ""
-    return Finding(sentence, cell=cell)
+    return Finding(sentence, cell=row["_cell"])
 
 
 def who_wins(view: View) -> Finding | None:

@@ -68,6 +68,10 @@ def read(lines: Lines) -> Iterator[Draft]:
         build = {a: run.axes[a] for a in _OF_A_BUILD if a in run.axes} or build
         run.axes |= build
         run.values.sort(key=lambda value: value.metric.name != PROGRAM)
+        if {"Fortran MEs", "CudaCpp MEs"} <= {v.metric.name for v in run.values if v.number}:
+            run.doubt = (
+                run.doubt or "a run computed its matrix elements twice, in Fortran and in cudacpp"
+            )
         if not (run.failure or (run.values and run.values[0].metric.name == PROGRAM)):
             run.values, run.failure = [], INCOMPLETE
     yield from runs

@@ -6,7 +6,7 @@ from matplotlib.patches import Rectangle
 from kernelsweep.report.answers import Answered
 from kernelsweep.report.figures import style
 from kernelsweep.report.numbers import format_quantity
-from kernelsweep.report.overview import is_a_sweep, titled
+from kernelsweep.report.overview import MARKS, is_a_sweep, titled
 from kernelsweep.report.view import Bars, View
 
 WIDTH, ROW = 3.7, 0.16  # inches
@@ -54,6 +54,11 @@ def _grid(view: View) -> Figure:
         return _tally([row["verdict"] for row in rows])
     figure = Figure((WIDTH, ROW * (len(down) + 1) + 0.04))
     axes = figure.add_axes((0.36, 0, 0.64, 1), xlim=(0, len(across)), ylim=(len(down), -1))
+    against = "the one before" if view.is_chained else titled(view, rows[0]["baseline"])
+    corner = style.short(f"against {against}", 22)
+    axes.text(
+        -0.02 * len(across), -0.5, corner, ha="right", va="center", size=SIZE, color="#555555"
+    )
     for name, x in across.items():
         axes.text(
             x + 0.5,
@@ -66,7 +71,8 @@ def _grid(view: View) -> Figure:
     for row in rows:
         x, y = across[row["candidate"]], down[row["_group"]]
         axes.add_patch(Rectangle((x, y), 1, 1, facecolor=_FILLS[row["verdict"]], edgecolor="white"))
-        axes.text(x + 0.5, y + 0.55, view.ratio(row).multiple, ha="center", va="center", size=SIZE)
+        text = f"{view.ratio(row).multiple} {MARKS[row['verdict']]}"
+        axes.text(x + 0.5, y + 0.55, text, ha="center", va="center", size=SIZE)
     for row in {row["_group"]: row for row in rows}.values():
         label = style.short(view.where(row, view.group_axes), 20)
         axes.text(

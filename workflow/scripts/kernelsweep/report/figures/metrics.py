@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -80,6 +81,10 @@ def _lines(view: View, along: str, panels: list[Panel], colours: dict[str, str])
     x = view.measured[along].astype(float).sort_values(kind="stable")
     cells = view.measured.loc[x.index]
     lines = list(cells.groupby(others, sort=False)) if others else [((), cells)]
+    if len(lines) > style.MAX_LINES:  # those that have changed most
+        ratios = view.headline_comparisons["ratio"].astype(float)
+        change = np.maximum(ratios, 1 / ratios).groupby(view.cells["_group"]).max()
+        lines.sort(key=lambda line: -line[1]["_group"].map(change).fillna(0).max())
     handles: dict[int, Any] = {}
     for axes, (title, unit, values) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True

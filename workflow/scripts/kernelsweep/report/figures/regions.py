@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from kernelsweep.analysis.scaling import LOSSES, PROGRAM
+from kernelsweep.analysis.scaling import COUNTS, LOSSES, PROGRAM
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.report.figures import style
 from kernelsweep.report.scaling import LOSS_NAMES
@@ -22,8 +22,11 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
     split = rows.dropna(subset=LOSSES[0]).tail(style.MAX_LINES)
     figure = style.new_figure(max(2.8, 1 + 0.24 * len(split)))
     axes, *beside = figure.subplots(1, 1 + bool(len(split)), squeeze=False)[0]
-    for number, (_, line) in enumerate(list(rows.groupby("series"))[: style.MAX_LINES]):
-        label = view.label(line.iloc[0], view.series_axes)
+    apart = [axis for axis in COUNTS if axis in view.varying][:-1]  # a line varies one count
+    apart = apart if rows.duplicated(["series", "workers"]).any() else []
+    lines = list(rows.groupby(["series", *apart], sort=False))[: style.MAX_LINES]
+    for number, (_, line) in enumerate(lines):
+        label = view.label(line.iloc[0], view.series_axes + apart)
         axes.plot(
             line["workers"],
             line["efficiency_percent"],
@@ -35,7 +38,7 @@ def efficiency(view: View, _colours: dict[str, str]) -> Figure | None:
     axes.set(ylim=(0, None), title=f"efficiency of {' and '.join(rows['kind'].unique())} scaling")
     style.scale(axes, "y", None, "%")
     style.sweep_axis(axes, "threads of all ranks", rows["workers"].astype(float))
-    if rows["series"].nunique() > 1:
+    if len(lines) > 1:
         axes.legend()
     for bars in beside:
         left, handles = 0, []

@@ -82,7 +82,7 @@ def _why_it_failed(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - 2**16))
         lines = file.read().decode(errors="replace").splitlines()
-    errors = [line for line in lines if "error" in line.lower()]
+    errors = [line for line in lines if re.search("(?i)error|undefined reference", line)]
     is_missing = any(re.search("No such file|No rule to make|not found", line) for line in lines)
     hint = "\n(the build sees only the files under `sources`, or those of its `rev`)" * is_missing
     return "\n".join(errors[:2] or lines[-3:]) + f"\nsee {log}{hint}"

@@ -23,5 +23,6 @@ def count_of(
     text = fill_text(template, cell)
     factors = [factor.strip() for factor in text.split("*")]
     if not all(f.isdecimal() and len(f) < 10 and (int(f) or key == "gpus") for f in factors):
-        raise SettingError(key, f"{text!r} is not a positive whole number.")
+        advice = " A GPU's model goes under the platform's `gpus`." * (key == "gpus")
+        raise SettingError(key, f"{text!r} is not a positive whole number.{advice}")
     return math.prod(map(int, factors))

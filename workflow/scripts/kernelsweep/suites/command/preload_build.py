@@ -17,7 +17,7 @@ from kernelsweep.suites.command.observed_build import observed_build
 # By role: the source, what the linker needs, and the setting that asks for it.
 _LIBRARIES = {
     "tool": ("ompt_tool.c", ["-ldl", "-lpthread"], "`regions: true`"),
-    "hook": ("rank_hook.c", ["-Wl,-z,initfirst"], "placing ranks"),
+    "hook": ("rank_hook.c", ["-ldl", "-Wl,-z,initfirst"], "placing ranks"),
 }
 
 

@@ -3,7 +3,9 @@
 // It is linked to start before all other libraries, since an OpenMP runtime reads the CPUs as it
 // loads. So getenv() does not work yet.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +20,7 @@ static char** variables;
 static char path[4096], node[256], host[256];
 static Cpus at_start;
 static pid_t owner;
+static int threads, world;  // of OpenMP, and the size of MPI's; 0 if unknown
 
 static char* variable(const char* name) {
   const size_t length = strlen(name);
@@ -65,7 +68,7 @@ static void note(const Cpus* cpus) {
   getrusage(RUSAGE_SELF, &used);
   char line[1024 + 5 * MOST_CPUS];
   const long microseconds = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000 + used.ru_utime.tv_usec + used.ru_stime.tv_usec;
-  int length = sprintf(line, "%s %s %d %ld %ld", node, host, owner, microseconds, used.ru_maxrss);
+  int length = sprintf(line, "%s %s %d %ld %ld %d %d", node, host, owner, microseconds, used.ru_maxrss, threads, world);
   for (int cpu = 0; cpu < MOST_CPUS; ++cpu)
     if (CPU_ISSET_S(cpu, sizeof(Cpus), cpus->parts)) length += sprintf(line + length, " %d", cpu);
   line[length++] = '\n';
@@ -77,6 +80,35 @@ static void note(const Cpus* cpus) {
 static int is_a_daemon(const char* program) {
   const char* name = basename(program);
   return !strcmp(name, "orted") || !strcmp(name, "prted") || strstr(name, "pmi_proxy") || strstr(name, "bstrap_proxy");
+}
+
+static void begin_notes(int rank) {
+  gethostname(host, sizeof host - 1);
+  snprintf(node, sizeof node, "%s", variable("SLURMD_NODENAME") ?: host);
+  snprintf(path, sizeof path, "%s/%d", variable("KERNELSWEEP_RANKS") ?: "/nonexistent", rank);
+  owner = getpid();
+  note(&at_start);
+}
+
+// Python loads its MPI out of everyone else's sight, so each library is asked.
+static void* of_mpi(const char* name) {
+  void* found = dlsym(RTLD_DEFAULT, name);
+  for (struct link_map* library = _r_debug.r_map; library && !found; library = library->l_next) {
+    void* handle = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle) found = dlsym(handle, name), dlclose(handle);
+  }
+  return found;
+}
+
+// Under the wrong launcher, or none, each process is a whole MPI program of its own.
+int MPI_Finalize(void) {
+  void* all = of_mpi("ompi_mpi_comm_world");
+  if (!all && of_mpi("MPIR_Dup_fn")) all = (void*)0x44000000;  // MPI_COMM_WORLD of MPICH and its kin
+  int (*size_of)(void*, int*) = of_mpi("PMPI_Comm_size");
+  if (all && size_of) size_of(all, &world);
+  if (!owner && world) sched_getaffinity(0, sizeof(Cpus), at_start.parts), begin_notes(0);
+  int (*next)(void) = dlsym(RTLD_NEXT, "MPI_Finalize") ?: of_mpi("PMPI_Finalize");
+  return next ? next() : 0;
 }
 
 __attribute__((constructor)) static void start(int count, char** words, char** given) {
@@ -94,11 +126,7 @@ __attribute__((constructor)) static void start(int count, char** words, char** g
   sched_getaffinity(0, sizeof(Cpus), at_start.parts);
   char* is_first = variable("KERNELSWEEP_UNPINNED");  // changed in place, for the rank's children
   if (is_first && *is_first == '1') *is_first = '0', take_share(number(place), number(ranks_here) ?: slurm_tasks_here());
-  gethostname(host, sizeof host - 1);
-  snprintf(node, sizeof node, "%s", variable("SLURMD_NODENAME") ?: host);
-  snprintf(path, sizeof path, "%s/%d", folder, number(rank));
-  owner = getpid();
-  note(&at_start);
+  begin_notes(number(rank));
 }
 
 // A runtime may have bound this thread to one of the rank's CPUs. Only a move beyond them is news.
@@ -108,5 +136,6 @@ __attribute__((destructor)) static void end(void) {
   sched_getaffinity(0, sizeof(Cpus), now.parts);
   CPU_OR_S(sizeof(Cpus), both.parts, now.parts, at_start.parts);
   owner = getpid();
+  if (dlsym(RTLD_DEFAULT, "omp_get_max_threads")) threads = number(getenv("OMP_NUM_THREADS"));
   note(CPU_EQUAL_S(sizeof(Cpus), both.parts, at_start.parts) ? &at_start : &now);
 }
