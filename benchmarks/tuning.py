@@ -32,7 +32,7 @@ SPACE = {
 }
 FLAGS = ["-O2", "-ftree-vectorize", "-march=native"]
 BUILD = f"g++ {' '.join(FLAGS)} -DPROGRAM {' '.join(f'-D{a}={{{a}}}' for a in SPACE)} tiles.c -o"
-OUTSIDE_BUDGET_S = 5  # planning, the last round and the report
+OUTSIDE_BUDGET_S = 8  # planning, the last round and the report
 THEIRS = f"""
 import json, kernel_tuner, numpy
 results, _ = kernel_tuner.tune_kernel(

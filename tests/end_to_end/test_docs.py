@@ -77,7 +77,7 @@ def test_snakemakes_linter_is_content(project):
 
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_a_configuration_runs(direct, text):
-    campaign = yaml.safe_load(text)
+    campaign, direct.writes_figures = yaml.safe_load(text), True
     for benchmark in campaign.get("benchmarks", {}).values():
         benchmark["budget"] = min(2, benchmark.get("budget", 2))
     direct.write("config/config.yaml", yaml.safe_dump(campaign, sort_keys=False))

@@ -1,5 +1,6 @@
 """Campaigns on the real Slurm that tools/test-cluster starts."""
 
+import functools
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ import pytest
 import yaml
 
 import real_projects
+from kernelsweep.cluster.slurm import queue
 from project import MPI_AS_ROOT, REPOSITORY, WHERE, benchmark, command, needs, wait_until
 
 # Each group of tests has nodes of its own. They mostly wait, so the two run side by side.
@@ -252,6 +254,19 @@ def test_ctrl_c_cancels_the_jobs(project):
 def test_a_partition_that_is_not_there(project):
     configure(project, platforms={"p": {"partition": "nowhere"}}, benchmarks={"b": command("true")})
     assert "Slurm lists no partition 'nowhere'" in project.run(*SLURM, expect=1).output
+
+
+def test_a_job_in_a_hidden_partition_is_seen(monkeypatch):
+    """As another user, since Slurm hides nothing from root."""
+    nobody = 65534
+    monkeypatch.setattr(os, "getuid", lambda: nobody)
+    monkeypatch.setattr(subprocess, "run", functools.partial(subprocess.run, user=nobody, cwd="/"))
+    job = slurm("sbatch", "--parsable", "--hold", "--partition=urgent", "--wrap=true")
+    try:
+        assert job not in slurm("squeue", "--noheader", "--format=%i").split()
+        assert queue()[job].reason == "JobHeldUser"
+    finally:
+        slurm("scancel", job)
 
 
 def test_a_constraint_that_no_node_meets(project):

@@ -26,6 +26,7 @@ def test_several_axes_form_one_group(direct):
 
 
 def test_a_search_goes_on_past_cells_that_do_not_build_or_run(direct):
+    direct.writes_figures = True
     needs("cc")
     direct.write(
         "k.c",

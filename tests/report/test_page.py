@@ -18,6 +18,7 @@ HOSTILE = ["<img src=x onerror=alert(1)>", "</script><b>", "$\\frac{$", "=1+1", 
 @pytest.fixture(scope="module")
 def campaign(tmp_path_factory):
     project = Direct(tmp_path_factory.mktemp("report") / "checkout")
+    project.writes_figures = True
     rows = [
         (name, size, 1000 - 3 * size + 0.5 * i, -0.25)
         for size in range(1, 61)
@@ -173,6 +174,7 @@ OVERPRINTED = """() => {
 
 @needs_shared
 def test_all_real_logs_in_one_report(direct):
+    direct.writes_figures = True
     direct.write("config/config.yaml", f"imports: {{logs: '{SHARED}/logs'}}")
     direct.run()
     with opened(direct, 1280) as page:

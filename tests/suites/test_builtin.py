@@ -10,6 +10,7 @@ from project import benchmark, command
 
 
 def test_the_workloads_in_a_campaign(direct):
+    direct.writes_figures = True
     shape = {
         "workload": ["imbalance", "fork-join", "qmc"],
         "threads": [1, 3],

@@ -43,6 +43,7 @@ def builds(direct):
 
 
 def test_each_step_is_named_and_new_commits_alone_are_examined_later(direct, tmp_path):
+    direct.writes_figures = True
     commits = commit_each(direct, [100] * 13 + [40] * 14 + [42] * 13)
     direct.configure(b=search(commits[0]))
     output = direct.run().output

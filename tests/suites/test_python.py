@@ -125,6 +125,7 @@ NUMBA = """
 
 
 def test_numba_gets_the_backend_and_compiles_once(direct):
+    direct.writes_figures = True
     if "avx2" not in open("/proc/cpuinfo").read():  # noqa: SIM115
         pytest.skip("needs AVX2")
     direct.write("mine.py", NUMBA)

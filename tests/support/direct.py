@@ -28,7 +28,14 @@ _forking.set_forkserver_preload(
 )
 
 
-def _run(folder, environment, options, answer):
+def _leave_figures_blank():
+    """Our code still makes each. Laying them out and writing them is most of a small run's time."""
+    figure = importlib.import_module("matplotlib.figure").Figure
+    figure.savefig = lambda *_, **__: None
+    importlib.import_module("kernelsweep.report.figures.style")._lay_out = lambda _: None
+
+
+def _run(folder, environment, options, writes_figures, answer):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -36,16 +43,22 @@ def _run(folder, environment, options, answer):
     try:
         if (folder / "site/sitecustomize.py").exists():
             runpy.run_path("site/sitecustomize.py")
+        if not writes_figures:
+            _leave_figures_blank()
         answer.send(importlib.import_module("in_process").run(options, KEPT_BUILDS))
     except BaseException:
         answer.send((2, traceback.format_exc()))
 
 
 class Direct(Folder):
+    writes_figures = False
+
     def execute(self, *options):
         """Takes `report`, as in `kernelsweep report`, `--configfile FILE` and `--config KEY=VALUE`."""
         receiver, sender = _forking.Pipe(duplex=False)
-        child = _forking.Process(target=_run, args=(self.folder, self.environment, options, sender))
+        child = _forking.Process(
+            target=_run, args=(self.folder, self.environment, options, self.writes_figures, sender)
+        )
         child.start()
         sender.close()
         try:

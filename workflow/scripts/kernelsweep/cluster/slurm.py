@@ -56,7 +56,7 @@ class QueuedJob:
 
 def queue() -> dict[str, QueuedJob] | None:
     """This user's jobs, in hidden partitions too. None if Slurm does not answer."""
-    options = ("--all", "--states=all", f"--user={os.getuid()}", "--format=%i|%T|%r|%j")
+    options = ("--all", "--array", "--states=all", f"--user={os.getuid()}", "--format=%i|%T|%r|%j")
     if (listing := ask_slurm("squeue", "--noheader", *options)) is None:
         return None
     rows = (line.split("|", 3) for line in listing.splitlines())

@@ -106,12 +106,11 @@ class FollowingExecutor(PluginsExecutor):
             self.report_job_error(info, f"It ended as {queued.state}. ", aux_logs=[str(log)])
 
     def _submit_more(self, has_jobs: bool) -> None:
-        for _ in range(waiting := len(self._to_submit)):
-            self.run_job(self._to_submit.pop(0))
-            if len(self._to_submit) == waiting:  # it was refused again
+        while self._to_submit:
+            self.run_job(job := self._to_submit.pop(0))
+            if job in self._to_submit:  # it was refused again
                 self._refusals = 0 if has_jobs else self._refusals + 1
                 return
-            waiting -= 1
 
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
         queue = slurm.queue() if active_jobs or self._to_submit else {}
