@@ -56,9 +56,8 @@ class Direct(Folder):
     def execute(self, *options):
         """Takes `report`, as in `kernelsweep report`, `--configfile FILE` and `--config KEY=VALUE`."""
         receiver, sender = _forking.Pipe(duplex=False)
-        child = _forking.Process(
-            target=_run, args=(self.folder, self.environment, options, self.writes_figures, sender)
-        )
+        arguments = (self.folder, self.environment, options, self.writes_figures, sender)
+        child = _forking.Process(target=_run, args=arguments)
         child.start()
         sender.close()
         try:

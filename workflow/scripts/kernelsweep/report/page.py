@@ -30,9 +30,11 @@ from kernelsweep.report.figures import (
 from kernelsweep.report.figures.glance import glance
 from kernelsweep.report.overview import is_a_sweep
 from kernelsweep.report.summary import Summary
+from kernelsweep.report.view import View
 
 FIRST_ROWS = 100  # of a table are in the HTML; the script shows the rest on demand
 MAX_BREAKDOWNS = 200
+_COLOURED = ("faster", "slower", "inconclusive", "baseline", "unpaired")  # words in a table
 # Each figure, with what to see in it.
 _FIGURES: dict[str, tuple[Any, str]] = {
     "": (
@@ -129,6 +131,14 @@ def _section(answer: Answered, palette: style.Colours, command: str, folder: Pat
     }
 
 
+def _common_reason(views: list[View]) -> str:
+    """Of the benchmarks that have no result, if they were all skipped alike."""
+    cells = [view.cells for view in views if not view.metrics]
+    reasons = {reason for own in cells for reason in own["reason"]}
+    is_skipped = all((own["status"] == "skipped").all() for own in cells)
+    return reasons.pop() if is_skipped and len(reasons) == 1 else ""
+
+
 def write_report(summary: Summary, results: Path) -> None:
     shutil.rmtree(results / FIGURES, ignore_errors=True)
     (results / FIGURES).mkdir(parents=True)
@@ -155,6 +165,8 @@ def write_report(summary: Summary, results: Path) -> None:
         failed=tables.without_result(views, "failed"),
         skipped=tables.without_result(views, "skipped"),
         hardware=tables.table("hardware", machines, list(machines)),
+        common_reason=_common_reason(views),
+        verdicts=_COLOURED,
         glossary=terms.GLOSSARY,
         confidence=f"{1 - ERROR_RATE:.0%}",
         first_rows=FIRST_ROWS,

@@ -1,6 +1,6 @@
 // Tables sort, filter and download. Only a page of rows is in the document at a time.
 const PAGE = {{ first_rows }};
-const VERDICT = /^(faster|slower|inconclusive|baseline|unpaired)(?=$|:)/;
+const VERDICT = /^({{ verdicts | join("|") }})(?=$|:)/;
 const collator = new Intl.Collator(undefined, { numeric: true });
 const textOf = (entry) => (typeof entry === "string" ? entry : entry[0]);
 
@@ -22,12 +22,12 @@ function csvField(entry) {
 
 function enhance(box) {
   const [body, headers] = [box.querySelector("tbody"), [...box.querySelectorAll("th")]];
-  const first = [...body.rows].map((row) =>
+  const first = () => [...body.rows].map((row) =>
     [...row.cells].map((cell) => (cell.dataset.value ? [cell.textContent, Number(cell.dataset.value), cell.dataset.verdict] : cell.textContent)),
   );
   let all, limit = PAGE;
   const cells = box.dataset.cells.split(" ");
-  const rows = () => (all ??= first.concat(JSON.parse(box.querySelector("script")?.textContent ?? "[]"))
+  const rows = () => (all ??= first().concat(JSON.parse(box.querySelector("script")?.textContent ?? "[]"))
     .map((row, place) => Object.assign(row, { cell: cells[place] })));
   const filter = element("input", { type: "search", placeholder: "word or name=value", ariaLabel: "Filter the rows" });
   const more = element("button", { textContent: "Show more" });
@@ -48,7 +48,8 @@ function enhance(box) {
     return rows().filter((row) => tests.every((test) => test(row)));
   }
 
-  function draw(shown = matching(), count = shown.length) {
+  function draw() {
+    const shown = matching();
     body.replaceChildren(...shown.slice(0, limit).map((row) => {
       const line = element("tr");
       line.append(...row.map((entry) => element("td", {
@@ -57,13 +58,16 @@ function enhance(box) {
       })));
       return line;
     }));
+    tell(shown.length);
+  }
+
+  function tell(count) {
     more.hidden = count <= limit;
     const [visible, total] = [body.rows.length, Number(box.dataset.total)];
     status.textContent = filter.value.trim() ? `${count} of ${total} rows match` : visible < total ? `${visible} of ${total} rows` : "";
   }
 
   headers.forEach((header, column) => {
-    header.classList.toggle("number", first.some((row) => typeof row[column] !== "string"));
     header.tabIndex = 0;
     header.onkeydown = (event) => { if (event.key === "Enter") header.click(); };
     header.onclick = () => {
@@ -96,7 +100,7 @@ function enhance(box) {
   const tools = element("div", { className: "tools" });
   tools.append(filter, download, more, status);
   box.prepend(tools); // above, so that the rows that match stay beside it
-  draw(first, Number(box.dataset.total));
+  tell(Number(box.dataset.total));
 }
 
 document.querySelectorAll(".table").forEach(enhance);

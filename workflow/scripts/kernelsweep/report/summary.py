@@ -110,9 +110,7 @@ def _aligned(
         return [], [], ""
     kept = sorted(sorted(range(len(table.rows)), key=lambda i: _urgency(table.rows[i]))[:MAX_ROWS])
     rows = [table.rows[i] for i in kept]
-    is_number = [
-        any(not isinstance(entry, str) for entry in column) for column in zip(*rows, strict=True)
-    ]
+    is_number = list(map(table.has_numbers, range(len(table.columns))))
     texts = [
         [escape(_cut(printable(entry if isinstance(entry, str) else entry[0]))) for entry in row]
         for row in [list[Entry](table.columns), *rows]

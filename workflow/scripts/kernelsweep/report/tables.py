@@ -41,6 +41,9 @@ class Table:
     note: str = ""
     cells: list[int] = field(default_factory=list)  # by row, for links to it
 
+    def has_numbers(self, column: int) -> bool:
+        return any(not isinstance(row[column], str) for row in self.rows)
+
     def without_empty_columns(self) -> "Table":
         kept = [any(column) for column in zip(*self.rows, strict=True)]
         columns, units = (list(compress(row, kept)) for row in (self.columns, self.units))
