@@ -98,6 +98,11 @@ def test_the_worst_regression_of_a_thousand_cells_comes_first():
     assert len(text.splitlines()) < 35
 
 
+def test_long_labels_keep_the_part_in_which_they_differ():
+    labels = [f"cargo run --release --bin {name} measurements.txt" for name in ("1brc", "new_1brc")]
+    assert style.shortened(labels, 24) == ["…bin 1brc …", "…bin new_1brc …"]
+
+
 def test_each_winner_is_named_with_its_place():
     groups = [
         [cell({"v": v, "n": n}, time) for v, time in zip("012", times, strict=True)]

@@ -30,6 +30,7 @@ WIDTH = 9.5  # inches
 MAX_ROWS = 40
 MAX_LINES = 12
 _MAX_LABEL = 44  # characters
+_CONTEXT = 2  # words and marks that stay around the part in which labels differ
 _STYLE: Any = {
     "text.parse_math": False,  # a $ in a user's label is a dollar sign
     "svg.fonttype": "none",
@@ -86,8 +87,8 @@ def shortened(labels: list[str], most: int = _MAX_LABEL) -> list[str]:
     if len(set(labels)) > 1 and max(map(len, labels)) > most:
         _cut.extend(map(printable, labels))
         words = [re.findall(r"[^\W_]+|.", label, re.DOTALL) for label in labels]
-        first = _in_common(words)
-        last = _in_common([own[first:][::-1] for own in words])
+        first = max(0, _in_common(words) - _CONTEXT)
+        last = max(0, _in_common([own[first + _CONTEXT :][::-1] for own in words]) - _CONTEXT)
         cores = ("".join(own[first : len(own) - last]) for own in words)
         labels = ["…" * bool(first) + core + "…" * bool(last) for core in cores]
     return [short(label, most) for label in labels]
