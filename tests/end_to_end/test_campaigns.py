@@ -15,6 +15,7 @@ SORTS = benchmark("sort", "variant", variant=["numpy", "fused"], log2n=10)
 
 
 def test_the_three_commands_and_the_tables(project):
+    project.with_figures()
     project.configure(never=benchmark("sort", log2n=4))
     project.write(
         "mine.yaml",

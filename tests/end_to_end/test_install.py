@@ -46,6 +46,8 @@ def test_init_and_run(tmp_path, origin):
     call(kernelsweep, "init", campaign, folder=tmp_path)
     config = campaign / "config/config.yaml"
     assert "level=1 wins" in call(kernelsweep, "run", folder=campaign)
+    if origin == "git":  # the rest is of what the package holds, and that is the same
+        return
     again = re.search(
         "<pre>kernelsweep (.*?)</pre>", (campaign / "results/report.html").read_text()
     )
@@ -54,7 +56,10 @@ def test_init_and_run(tmp_path, origin):
     call(kernelsweep, "init", "--built-in", "ours", folder=tmp_path)
     assert "suite: me" in (tmp_path / "ours/config/config.yaml").read_text()
     assert "executor: slurm" in (campaign / "slurm/config.yaml").read_text()
-    small = {"a": benchmark("me", process="g g > t t~"), "b": benchmark("sort", log2n=8)}
+    small = {
+        "a": benchmark("me", process="g g > t t~"),
+        "b": benchmark("sort", log2n=8, variant="numpy"),
+    }
     config.write_text(yaml.safe_dump({"benchmarks": small}))
     assert "Kept config/config.yaml" in call(kernelsweep, "init", folder=campaign)
     (campaign / "numpy.py").write_text("raise SystemExit('a file of the user was imported')")

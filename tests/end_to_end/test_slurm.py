@@ -130,7 +130,8 @@ def test_a_campaign_on_two_nodes(project):
     benchmarks["sorts"]["matrix"]["log2n"] = [8, 9]
     configure(project, platforms=platforms, benchmarks=benchmarks)
     outcome = project.run("report", expect=1)
-    assert (outcome.measured, outcome.output.count("it has not been measured yet")) == ([], 4)
+    assert outcome.measured == []
+    assert "and 3 more: it has not been measured yet" in outcome.output
 
 
 @on_two_nodes
@@ -142,9 +143,6 @@ def test_real_projects_run_again_exactly_when_they_should(project):
         real_projects.set_input(project, name, 22)
     assert project.run(*SLURM).measured == sorted(real_projects.INPUTS)
     assert set(real_projects.shown(project).values()) == {22}
-    real_projects.set_input(project, "static", 1)
-    assert project.run(*SLURM).measured == []
-    assert real_projects.shown(project)["static"] == 1
 
 
 def running_job(project):

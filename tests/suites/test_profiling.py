@@ -97,7 +97,10 @@ def test_two_ranks_under_mpirun(direct):
     needs("mpicc", "mpirun", "addr2line")
     shutil.copytree(REPOSITORY / "examples", direct.folder / "examples")
     direct.environment |= MPI_AS_ROOT
-    outcome = direct.run("--configfile", "examples/mpi-openmp/campaign.yaml")
+    example = (EXAMPLE / "campaign.yaml").read_text()
+    direct.write("config/config.yaml", example.replace("budget: 3", "budget: 0"))
+    direct.writes_figures = True
+    outcome = direct.run()
     (row,) = direct.table("regions", ranks="2", threads="1", location=pragma_lines()[0])
     assert (row["parallelism"], float(row["instances"])) == ("1", 20)
     assert f"the ranks are out of balance in {pragma_lines()[3]}: rank 1 takes" in outcome.output

@@ -28,13 +28,6 @@ _forking.set_forkserver_preload(
 )
 
 
-def _leave_figures_blank():
-    """Our code still makes each. Laying them out and writing them is most of a small run's time."""
-    figure = importlib.import_module("matplotlib.figure").Figure
-    figure.savefig = lambda *_, **__: None
-    importlib.import_module("kernelsweep.report.figures.style")._lay_out = lambda _: None
-
-
 def _run(folder, environment, options, writes_figures, answer):
     os.chdir(folder)
     os.environ.clear()
@@ -44,14 +37,14 @@ def _run(folder, environment, options, writes_figures, answer):
         if (folder / "site/sitecustomize.py").exists():
             runpy.run_path("site/sitecustomize.py")
         if not writes_figures:
-            _leave_figures_blank()
+            importlib.import_module("kernelsweep.report.figures.style").save = lambda *_: None
         answer.send(importlib.import_module("in_process").run(options, KEPT_BUILDS))
     except BaseException:
         answer.send((2, traceback.format_exc()))
 
 
 class Direct(Folder):
-    writes_figures = False
+    writes_figures = False  # which would be most of a small run's time
 
     def execute(self, *options):
         """Takes `report`, as in `kernelsweep report`, `--configfile FILE` and `--config KEY=VALUE`."""

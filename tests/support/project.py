@@ -152,6 +152,8 @@ class Project(Folder):
             shutil.copytree(REPOSITORY / name, folder / name)
         shutil.copy(REPOSITORY / "Snakefile", folder)
         (folder / "slurm").symlink_to("config/slurm")
+        # Figures would be much of a small run's time, so a test that needs them calls this.
+        self.with_figures = self.edit("report/figures/style.py", new="\nsave = lambda *_: None\n")
 
     def start(self, *options):
         return subprocess.Popen(

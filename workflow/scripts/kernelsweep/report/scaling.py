@@ -34,9 +34,7 @@ def _programs(view: View) -> pd.DataFrame:
 def _made_up_for(row: Any) -> str:
     gained = -row[list(LOSSES)].astype(float).clip(upper=0).sum()
     return (
-        f", but {format_share(gained)} is won back as other parts got faster"
-        if gained >= 2
-        else ""
+        f", but {format_share(gained)} is won back as other parts got faster" if gained >= 2 else ""
     )
 
 
