@@ -87,9 +87,18 @@ def load(tmp_path):
         ),
         ("{suite: command, run: x, metrics: mgcheck}", "b.metrics", "Did you mean 'mg-check'?"),
         ("{suite: command, run: x, fail_on: slower}", "b.fail_on", "no verdict"),
+        ("{suite: command, run: x, gpus: 65}", "b.gpus", "more than 64 on each node"),
+        ("{suite: command, run: x, nodes: 2, gpus: 2*65}", "b.gpus", "130 is more than 64 on each"),
+        ("{suite: command, run: x, ranks: 1001*1000}", "b.ranks", "more than 1,000,000"),
+        (
+            f"{{suite: command, run: x, matrix: {{threads: {'9' * 5000}}}}}",
+            "b.threads",
+            "1,000,000",
+        ),
         ("{matrix: {log2n: 4}}", "b.suite", "required"),
         ("sort", "b", "key: value"),
     ],
+    ids=lambda text: text[:70],
 )
 def test_a_mistake_names_its_key_and_the_way_out(load, section, key, advice):
     with pytest.raises(ConfigError) as error:

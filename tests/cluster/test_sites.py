@@ -156,3 +156,22 @@ def test_a_pending_job_is_given_up_only_if_waiting_cannot_help():
         "PartitionDown",
     ]
     assert [r for r in hopeless + hopeful if QueuedJob("PENDING", r).goes_on] == hopeful
+
+
+@pytest.mark.parametrize(
+    ("section", "is_told"),
+    [
+        (command("x", platforms=["plain", "card"]), True),
+        (command("x", platforms="card", gpus=0), False),
+        (command("x", platforms="card", gpus=1), False),
+        (command("x"), False),
+        (benchmark("sort", log2n=4) | {"platforms": "card"}, False),
+    ],
+)
+def test_a_program_that_is_sent_to_gpus_and_asks_for_none_is_told(section, is_told):
+    platforms = {"card": {"gpus": 1}, "plain": {}}
+    typed = as_typed({"benchmarks": {"b": section}, "platforms": platforms})
+    (found,) = expand(load_configuration([], typed))
+    notes = found.describe(has_platforms=True).notes
+    assert ["on card got no GPU" in note for note in notes] == [True] * is_told
+    assert not found.describe(has_platforms=False).notes

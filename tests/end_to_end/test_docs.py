@@ -86,19 +86,30 @@ def test_a_configuration_runs(direct, text):
     direct.environment |= MPI_AS_ROOT
     if "~/" in text:
         lay_out_the_readers_projects(direct)
+    if "nvcc" in text:
+        if not shutil.which("nvcc"):
+            pytest.skip("nvcc is not installed")
+        direct.environment["SLURM_GPUS_ON_NODE"] = "1"  # the stand-in launches no kernel
     direct.run()
     reasons = {cell["reason"] for cell in direct.table("cells")}
     assert all(
         re.fullmatch(f"|{NOT_REACHED}|needs . (nodes|CPUs).*|2 nodes need.*|no CUDA.*", why)
         for why in reasons
     )
-    assert "" in reasons or "gpus:" in text
+    assert "" in reasons or "backend: cuda" in text
+
+
+SORT_CU = r"""
+    #include <stdio.h>
+    __global__ void step(int* keys) { keys[threadIdx.x] += VERSION; }
+    int main() { printf("sorting %d.00 ms\ntransfer 3.00 ms\ntotal 9.00 ms\nPASSED\n", 4 - VERSION); }
+    """
 
 
 def lay_out_the_readers_projects(direct):
     """Small stand-ins, each with two commits, the second of them much faster."""
     direct.environment["HOME"] = str(direct.folder)
-    direct.write("my-project/sort.cu", "")
+    direct.write("my-project/sort.cu", SORT_CU)
     for side in ("old", "new"):
         direct.write(f"logs/{side}/log", (REPOSITORY / "tests/logs/mg-tput.txt").read_text())
     process = "madgraph4gpu/epochX/cudacpp/gg_ttgg.sa/SubProcesses/P1_Sigma_sm_gg_ttxgg"

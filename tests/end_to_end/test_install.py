@@ -1,5 +1,6 @@
 """The package, installed outside the checkout."""
 
+import csv
 import html
 import os
 import re
@@ -45,7 +46,11 @@ def test_init_and_run(tmp_path, origin):
     kernelsweep = tmp_path / "venv/bin/kernelsweep"
     call(kernelsweep, "init", campaign, folder=tmp_path)
     config = campaign / "config/config.yaml"
-    assert "level=1 wins" in call(kernelsweep, "run", folder=campaign)
+    output = call(kernelsweep, "run", folder=campaign)
+    assert all(text in output for text in ("Which gzip level is fastest?", "3 ok, 0 failed"))
+    with (campaign / "results/tables/comparisons.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["metric"] == "wall"]
+    assert [(row["baseline"], row["candidate"]) for row in rows] == [("1", "6"), ("1", "9")]
     if origin == "git":  # the rest is of what the package holds, and that is the same
         return
     again = re.search(

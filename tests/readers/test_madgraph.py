@@ -52,6 +52,25 @@ def test_the_run_that_prepares_is_no_sample_and_fortran_is_each_precisions_basel
     assert len(found.rows("cells")) == 4 and "output of mg-check is left out" in found.text
 
 
+def test_a_gpu_is_compared_with_the_cpus_runs_on_one_thread(bring):
+    def threaded(threads, rate):
+        return tput("avx2", rate).replace(
+            "Evts", f"OMP threads / `nproc --all` = {threads} / 4\nEvts"
+        )
+
+    found = bring({"cpu.txt": threaded(1, 2) + threaded(4, 7), "gpu.txt": tput("cuda", 90)})
+    assert found.rows("comparisons", "omp_threads", "baseline", "candidate", "ratio") == [
+        ("1", "avx2", "cuda", 45)
+    ]
+
+
+def test_a_run_without_a_cross_section_says_so(read):
+    log = tmad("(1) EXECUTE MADEVENT_FORTRAN x1 (create events.lhe)", 1)
+    log += "*** (2-none) EXECUTE MADEVENT_CPP x1 (create events.lhe) ***\n"
+    _, run = read(log + " [XSECTION] ERROR! No cross section in log file:\n   /tmp/out\n").runs
+    assert run.failure.reason == "madevent says: No cross section in log file (line 5)"
+
+
 def test_a_launch_has_a_process_and_a_backend(read):
     (run,) = read(
         "M A D E V E N T\nINFO: load configuration from /x/gg_ttg.mad/Cards/me5_configuration.txt\n"

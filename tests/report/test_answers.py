@@ -123,6 +123,20 @@ def test_a_lead_that_is_not_sure_says_so():
     assert text.count("inconclusive: needs about 5 rounds") == 2
 
 
+@pytest.mark.parametrize("kind", [{}, {"find": "best"}])
+def test_platforms_are_compared_cell_by_cell(kind):
+    numbered = {"round_numbers": list(range(12))}
+    groups = [
+        [
+            cell({"platform": place, "v": v}, time, **numbered)
+            for v, time in zip("ab", times, strict=True)
+        ]
+        for place, times in (("old", (8, 6)), ("new", (4, 2)))
+    ]
+    found = re.findall(r"v=(\w): new is (\S+)x as fast as old", printed(benchmark(*groups, **kind)))
+    assert {v: round(float(ratio), 1) for v, ratio in found} == {"a": 2, "b": 3}
+
+
 def test_amdahls_limit_is_not_passed_when_another_phase_gets_faster_too():
     before = cell({"v": "a"}, 10, 6, 4, metrics=PHASES, noise=0)
     after = cell({"v": "b"}, 3, 1, 2, metrics=PHASES, noise=0)

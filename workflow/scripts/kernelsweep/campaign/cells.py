@@ -38,6 +38,7 @@ class Benchmark:
     remeasure: bool
     is_profiled: Callable[[Cell], bool]
     subjects: dict[str, str]  # of the commits of a range
+    cluster_notes: list[str]
 
     @property
     def is_chained(self) -> bool:
@@ -66,6 +67,7 @@ class Benchmark:
             subjects=self.subjects,
             compared=self.compared if len(self.compared) > 1 else [],
             find=settings.find,
+            notes=self.cluster_notes if has_platforms else [],
             idle=[
                 name
                 for name, axis in self.suite.axes.items()
@@ -328,7 +330,17 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
         remeasure,
         _selector("profile", settings.profile, suite, matrix),
         subjects,
+        _unused_gpus(settings, configuration.platforms),
     )
+
+
+def _unused_gpus(settings: BenchmarkSettings, platforms: Mapping[str, Platform]) -> list[str]:
+    """Without its GPU, a program may fall back on the CPU and say nothing."""
+    offering = [name for name in settings.platforms if platforms[name].offers_gpus]
+    if not offering or getattr(settings, "gpus", "") is not None:
+        return []
+    advice = "Give it `gpus: 1`, or `gpus: 0` if that is meant."
+    return [f"Its jobs on {offering[0]} got no GPU. {advice}"]
 
 
 def _size(settings: BenchmarkSettings) -> int:

@@ -15,11 +15,12 @@ MOST_COMMITS = 2000
 
 def _headers(results: Path, benchmark: str) -> list[Header]:
     """The newest whole one of each group, oldest first."""
-    by_folder = {}
-    for attempt in sorted(attempts_of(results, benchmark), key=time_of):
-        with contextlib.suppress(Damaged):
-            by_folder[os.path.dirname(attempt)] = read_header(results / attempt)
-    return list(by_folder.values())
+    by_folder = dict[str, Header]()
+    for attempt in sorted(attempts_of(results, benchmark), key=time_of, reverse=True):
+        if (folder := os.path.dirname(attempt)) not in by_folder:
+            with contextlib.suppress(Damaged):
+                by_folder[folder] = read_header(results / attempt)
+    return list(reversed(by_folder.values()))
 
 
 def stored_stretches(results: Path, benchmark: str) -> list[list[Cell]]:

@@ -4,6 +4,7 @@ Builders, samplers and launchers are named and not imported, so that planning st
 result is keyed on just the modules that made it.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +44,14 @@ class Recipe:
     memory_bytes: int = 0  # that its data takes, if known
     launcher: str = "kernelsweep.measure.builtin"  # the name of a module that is a Launcher
     regions: "Recipe | None" = None  # a run apart from the timed ones, for its parallel regions
+
+    @property
+    def ranks_per_node(self) -> int:
+        return math.ceil(self.ranks / self.nodes)
+
+    @property
+    def gpus_per_node(self) -> int:
+        return math.ceil(self.gpus / self.nodes)
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,7 @@ class BenchmarkInfo:
     find: str | None = None
     idle: list[str] = field(default_factory=list)  # axes that apply to none of its cells
     subjects: dict[str, str] = field(default_factory=dict)  # of the commits of a range
-    notes: list[str] = field(default_factory=list)  # on how its logs were read
+    notes: list[str] = field(default_factory=list)  # on how it was run, or how its logs were read
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Decide what each group would run on the probed machine, and give it its key."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -72,7 +71,7 @@ def recipe_on(benchmark: Benchmark, cell: Cell, machine: Machine) -> Recipe:
     if recipe.nodes > room.nodes:
         advice = "" if machine.room else "; run it with --profile slurm"
         raise Unavailable(f"needs {recipe.nodes} nodes, and jobs here get {room.nodes}{advice}")
-    needed, usable = (recipe.threads or 1) * math.ceil(recipe.ranks / recipe.nodes), room.cpus
+    needed, usable = (recipe.threads or 1) * recipe.ranks_per_node, room.cpus
     if needed > usable and not benchmark.settings.oversubscribe:
         raise Unavailable(
             f"needs {needed} CPUs, and jobs here get {usable}; `oversubscribe: true` runs it anyway"
@@ -84,15 +83,17 @@ def _need_of(recipes: list[Recipe], seconds: float, machine: Machine) -> Need:
     """The largest of each kind, so that all cells can take turns in one allocation."""
 
     def cpus(recipe: Recipe) -> int:
-        ranks = math.ceil(recipe.ranks / recipe.nodes)
         is_known = recipe.threads and (not recipe.rank_rules or recipe.rank_rules.knows_ranks)
-        return max((recipe.threads or 1) * ranks, 0 if is_known else machine.hardware.usable_cpus)
+        return max(
+            (recipe.threads or 1) * recipe.ranks_per_node,
+            0 if is_known else machine.hardware.usable_cpus,
+        )
 
     return Need(
         seconds,
         max(recipe.memory_bytes for recipe in recipes),
         max(map(cpus, recipes)),
-        max(math.ceil(recipe.gpus / recipe.nodes) for recipe in recipes),
+        max(recipe.gpus_per_node for recipe in recipes),
         max(recipe.nodes for recipe in recipes),
         is_timed=True,
     )

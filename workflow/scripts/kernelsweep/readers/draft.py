@@ -1,6 +1,6 @@
 """For writing a reader: a run that is filled in line by line, and the Reader around such runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kernelsweep.model.failure import Cause, Failure
@@ -31,7 +31,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Format:
-    """The fields are those of a Reader, but for the last three."""
+    """The fields are those of a Reader, but for the last four."""
 
     drafts: Callable[[Lines], Iterator[Draft]]
     markers: Sequence[str]
@@ -41,6 +41,9 @@ class Format:
     is_a_log: bool = True  # if not, its text is data, and words such as `Killed` tell of no crash
     has_sure_markers: bool = True  # if not, and it finds nothing, the file may be a plain table
     is_one_experiment: bool = False  # a file is, so its cells are compared only with each other
+    unless_told: Mapping[str, str] = field(
+        default_factory=dict
+    )  # for axes that only some runs print
 
     def read(self, lines: Lines) -> Iterator[Run]:
         return (Run(**vars(draft)) for draft in self.drafts(lines))

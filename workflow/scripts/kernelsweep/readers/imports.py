@@ -16,7 +16,7 @@ from kernelsweep.model.results import (
     Parsed,
 )
 from kernelsweep.model.run import Log
-from kernelsweep.readers.pooling import DEVICE, FILE, cells_of, device_of
+from kernelsweep.readers.pooling import DEVICE, FILE, cells_of, device_of, with_defaults
 from kernelsweep.readers.registry import installed_readers, reader_named
 from kernelsweep.units import direction
 from kernelsweep.wording import count, nearest
@@ -194,6 +194,7 @@ def imported(source: Import, logs: list[Log]) -> Parsed:
         pools = source.rules.axes or (reader and reader.pools_files)
         is_asked = source.rules.axes or source.compare or source.against
         keeps_apart = getattr(reader, "is_one_experiment", False) and not is_asked
+        own = with_defaults(own, getattr(reader, "unless_told", {}))
         cells = [_led_by(source.headline, cell) for cell in cells_of(own, bool(pools), keeps_apart)]
         every += cells
         if kept := [cell for cell in cells if not _is_excluded(cell, source)]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 from kernelsweep.model.recipe import Cell
@@ -16,6 +16,16 @@ FILE, DEVICE = "file", "device"
 
 def device_of(run: Run | CellResult) -> str:
     return " + ".join(filter(None, run.hardware.values()))
+
+
+def with_defaults(logs: list[Log], defaults: Mapping[str, str]) -> list[Log]:
+    """For those of the axes that any run has."""
+    used = {a: v for a, v in defaults.items() if any(a in r.axes for log in logs for r in log.runs)}
+
+    def filled(run: Run) -> Run:
+        return replace(run, axes=run.axes | {a: v for a, v in used.items() if a not in run.axes})
+
+    return [replace(log, runs=list(map(filled, log.runs))) for log in logs] if used else logs
 
 
 def _labelled(logs: list[Log], pools: bool, keeps_apart: bool) -> list[tuple[str, Run]]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from kernelsweep.analysis.scaling import COUNTS
 from kernelsweep.report import losses, scaling, terms
 from kernelsweep.report.changes import change_sentences
 from kernelsweep.report.findings import findings
@@ -88,7 +87,7 @@ def _lead(view: View) -> tuple[Finding, list[str], Bars | None]:
         own = ranked.loc[ranked["_group"].isin(ranked["_group"][:1]), "_cell"]
         bars = _bars_of(view, pd.Index(own), own.iloc[0], view.compared) if len(own) else None
         return Finding(first, is_bad=any(view.tables["changes"]["verdict"] == "slower")), rest, bars
-    if set(view.compared) <= set(COUNTS) and (scaled := scaling.how_it_scales(view)):
+    if view.compares_counts and (scaled := scaling.how_it_scales(view)):
         lead, bars, rest = scaled, scaling.efficiency_bars(view, scaled.cell), []
     elif winner := who_wins(view):
         group = view.cells.index[view.cells["_group"] == view.cells.loc[winner.cell, "_group"]]

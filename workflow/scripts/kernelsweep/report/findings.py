@@ -3,7 +3,7 @@
 from kernelsweep.analysis.tables import NOT_REACHED
 from kernelsweep.report import losses, scaling
 from kernelsweep.report.roofline import roofline_sentences
-from kernelsweep.report.verdicts import verdict_findings
+from kernelsweep.report.verdicts import across_platforms, verdict_findings
 from kernelsweep.report.view import Finding, View, alike_but_for_numbers, hardware_name
 from kernelsweep.wording import count
 
@@ -27,6 +27,7 @@ def findings(view: View, told: int | None, as_stored: bool) -> list[Finding]:
     """The answer has `told` of one cell."""
     found = []
     if view.metrics:
+        found += across_platforms(view)
         if not (view.about.find or view.compares_unequal_work):
             found += verdict_findings(view, told)
         if lacking := len(view.measured) - len(view.medians):

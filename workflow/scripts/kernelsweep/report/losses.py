@@ -88,7 +88,7 @@ def kernel_name(view: View, phases: str) -> str:
 
 def time_sentences(view: View) -> list[str]:
     """Say where the time goes in the best cell of the group that takes longest."""
-    rows, medians = view.tables["phases"], view.summary(view.headline.name)["middle"]
+    rows, medians = view.tables["phases"], view.medians
     if rows.empty or len(view.tables["regions"]):  # regions say more than their sums
         return []
     rows = rows[rows["_group"] == rows.loc[rows["seconds"].idxmax(), "_group"]]

@@ -30,12 +30,16 @@ class Ratio(NamedTuple):
     low: float = math.nan
     high: float = math.nan
 
+    @property
+    def inverse(self) -> "Ratio":
+        return Ratio(*map(_inverse, (self.middle, self.high, self.low)))
+
     @classmethod
     def of(cls, row: Any, unit: str, better: str | None) -> "Ratio":
         """From the columns `ratio`, `low` and `high`. Times are turned into speeds."""
         ratio = cls(*(float(row.get(end, math.nan)) for end in ("ratio", "low", "high")))
         is_a_time = is_speed(unit, better) and better == "lower"
-        return cls(*map(_inverse, (ratio.middle, ratio.high, ratio.low))) if is_a_time else ratio
+        return ratio.inverse if is_a_time else ratio
 
     @property
     def _decimals(self) -> int:

@@ -3,8 +3,6 @@
 import functools
 import re
 
-from kernelsweep.campaign.schema import setting_names
-
 METRICS = {
     "me": "matrix elements",
     "me_setup": "set-up of matrix elements",
@@ -39,6 +37,8 @@ GLOSSARY = {
 
 @functools.cache
 def _settings() -> re.Pattern[str]:
+    from kernelsweep.campaign.schema import setting_names  # which loads every suite
+
     names = "|".join(sorted(setting_names()))
     return re.compile(rf"`((?:{names})(?:: [^`]{{1,40}})?|kernelsweep \w+)`")
 

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from kernelsweep.analysis.intervals import FEWEST_ROUNDS
-from kernelsweep.analysis.scaling import COUNTS
 from kernelsweep.analysis.verdicts import Obstacle
 from kernelsweep.report.ratios import is_speed, times
 from kernelsweep.report.view import Finding, View
@@ -26,7 +25,7 @@ _OBSTACLES = {
 ASK = "say which way is better: give the metric `better: higher`, lower or neither"
 
 
-def difference(row: Any, view: View, baseline: str = "") -> str:
+def difference(row: Any, view: View, baseline: str = "", names_the_part: bool = True) -> str:
     """Such as "1.30x (1.25 to 1.36) as fast". With a `baseline`, it ends in that name."""
     metric, ratio = view.word(row["metric"]), view.ratio(row)
     if math.isnan(row["ratio"]):
@@ -38,7 +37,7 @@ def difference(row: Any, view: View, baseline: str = "") -> str:
         return f"{metric} down to zero"
     if not is_speed(row["unit"], row["better"]):
         return f"{ratio} the {metric}" + f" of {baseline}" * bool(baseline)
-    is_a_part = row["metric"] != view.headline.name or view.has_other_phases
+    is_a_part = names_the_part and (row["metric"] != view.headline.name or view.has_other_phases)
     return f"{ratio} as fast" + f" as {baseline}" * bool(baseline) + f" in {metric}" * is_a_part
 
 
@@ -69,34 +68,52 @@ def names(row: Any, view: View) -> tuple[str, str]:
     return view.named(axis, row["candidate"] or "''"), view.named(axis, row["baseline"] or "''")
 
 
-def unpaired_runs(row: Any, view: View) -> str:
+def _unpaired_runs(row: Any, view: View) -> str:
     most = view.cells.loc[view.cells["_group"] == row["_group"], "rounds"].max()
     runs = "one run each" if most == 1 else "unpaired runs"
     return f", which {runs} cannot confirm" if 0.9 < row["ratio"] < 1.1 else f" ({runs})"
 
 
-def verdict_sentence(row: Any, view: View) -> str:
+def how_it_compares(row: Any, view: View, baseline: str) -> str:
+    """What follows the candidate's name, such as "is 1.30x as fast as old"."""
+    verb = "is" if is_speed(row["unit"], row["better"]) else "has"
+    caveat = "" if row["paired"] else _unpaired_runs(row, view)
+    return f"{verb} {difference(row, view, baseline)}{caveat}"
+
+
+def _verdict_and_advice(row: Any, view: View) -> tuple[str, str]:
     (candidate, baseline), gap = names(row, view), difference(row, view)
     if not row["paired"]:
         if not 0 < row["ratio"] < math.inf:
-            return f"{candidate} and {baseline} have no ratio"
-        verb = "is" if is_speed(row["unit"], row["better"]) else "has"
-        sentence = f"{candidate} {verb} {difference(row, view, baseline)}{unpaired_runs(row, view)}"
-        return sentence + f"; {ASK}" * (row["better"] == "unknown")
+            return f"{candidate} and {baseline} have no ratio", ""
+        advice = ASK if row["better"] == "unknown" else ""
+        return f"{candidate} {how_it_compares(row, view, baseline)}", advice
     if row["control"]:
-        return f"noise floor: {baseline} against itself gives {gap}"
+        return f"noise floor: {baseline} against itself gives {gap}", ""
     if row["verdict"] == "equivalent":
-        return f"{candidate} is within {view.about.margin * 100:g}% of {baseline}: {gap}"
+        return f"{candidate} is within {view.about.margin * 100:g}% of {baseline}: {gap}", ""
     if row["verdict"] in DECIDED:
-        return f"{candidate} is {row['verdict']} than {baseline}: {gap}"
+        return f"{candidate} is {row['verdict']} than {baseline}: {gap}", ""
     if row["obstacle"] == Obstacle.DIRECTION:
-        return f"{candidate} differs from {baseline}: {gap}; {ASK}"
+        return f"{candidate} differs from {baseline}: {gap}", ASK
     after = count(row["rounds"], "round")
-    return f"{candidate} against {baseline} is inconclusive after {after}: {gap}; {_remedy(row)}"
+    return f"{candidate} against {baseline} is inconclusive after {after}: {gap}", _remedy(row)
+
+
+def verdict_sentence(row: Any, view: View, with_values: bool = False) -> str:
+    verdict, advice = _verdict_and_advice(row, view)
+    if with_values:
+        verdict += f", with {view.value(row['_cell'])} against {view.value(view.baseline_of(row))}"
+    return f"{verdict}; {advice}" if advice else verdict
 
 
 def _found(row: Any, view: View, sentence: str) -> Finding:
-    return Finding(prefixed(view.label(row, view.group_axes), f"{sentence}."), cell=row["_cell"])
+    """Labelled by what both sides have in common."""
+    is_within_a_group = row["compare"] == view.compare
+    axes = (
+        view.group_axes if is_within_a_group else [a for a in view.varying if a != row["compare"]]
+    )
+    return Finding(prefixed(view.label(row, axes), f"{sentence}."), cell=row["_cell"])
 
 
 def _some(view: View, rows: pd.DataFrame, what: str, most: int = MAX_GROUPS) -> list[Finding]:
@@ -107,7 +124,7 @@ def _some(view: View, rows: pd.DataFrame, what: str, most: int = MAX_GROUPS) -> 
 
 def _against_the_verdict(view: View, own: pd.DataFrame) -> Iterator[Finding]:
     """Phases that went the other way: a kernel can slow while the total improves."""
-    if len(view.tables["regions"]) and set(view.compared) <= set(COUNTS):
+    if len(view.tables["regions"]) and view.compares_counts:
         return  # more threads wait more, and the regions say where
     tree = {name for m in view.metrics if m.phase_of for name in (m.name, m.phase_of)}
     rows = own[own["metric"].isin(tree) & own["verdict"].isin(DECIDED) & ~own["watched"]]
@@ -118,16 +135,22 @@ def _against_the_verdict(view: View, own: pd.DataFrame) -> Iterator[Finding]:
         sentence = (
             f"{candidate} against {baseline} is {row['whole']}, but {row['verdict']} in {phase}"
         )
-        yield _found(row, view, f"{sentence}: {difference(row, view).removesuffix(f' in {phase}')}")
+        yield _found(row, view, f"{sentence}: {difference(row, view, names_the_part=False)}")
+
+
+def across_platforms(view: View) -> list[Finding]:
+    rows = view.tables["comparisons"]
+    own = (rows["metric"] == view.headline.name) & (rows["compare"] != view.compare)
+    return _some(view, rows[own], "comparison", 3)
 
 
 def verdict_findings(view: View, told: int | None) -> list[Finding]:
     """What the table of verdicts does not show. The answer has `told` of one cell."""
     rows = view.tables["comparisons"]
-    is_headline = rows["metric"] == view.headline.name
-    found = _some(view, rows[is_headline & (rows["compare"] != view.compare)], "platform", 3)
     rows = rows[rows["compare"] == view.compare]
-    found += _some(view, rows[is_headline[rows.index] & rows["control"]], "control", 2)
+    found = _some(
+        view, rows[(rows["metric"] == view.headline.name) & rows["control"]], "control", 2
+    )
     rows = rows[~rows["control"] & rows["paired"]]
     main = rows[rows["metric"] == view.headline.name]
     found += _against_the_verdict(view, rows)

@@ -151,10 +151,15 @@ class View:
         return rows[rows["watched"] & rows["paired"] & ~rows["control"]]
 
     @property
+    def compares_counts(self) -> bool:
+        """Whether the cells of a group differ only in their threads, ranks or nodes, if in anything."""
+        return set(self.compared) <= set(COUNTS)
+
+    @property
     def compares_unequal_work(self) -> bool:
         """Under weak scaling, more threads do more work, so a ratio of times is no speed-up."""
         kinds = set(self.tables["scaling"]["kind"])
-        return bool(self.compared) and set(self.compared) <= set(COUNTS) and kinds == {"weak"}
+        return bool(self.compared) and self.compares_counts and kinds == {"weak"}
 
     @functools.cached_property
     def metric(self) -> dict[str, Metric]:

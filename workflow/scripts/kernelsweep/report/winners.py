@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from typing import Any
 
-from kernelsweep.report.ratios import is_speed
-from kernelsweep.report.verdicts import DECIDED, difference, names, unpaired_runs, verdict_sentence
+from kernelsweep.report.ratios import Ratio
+from kernelsweep.report.verdicts import DECIDED, how_it_compares, names, verdict_sentence
 from kernelsweep.report.view import Finding, View
 from kernelsweep.wording import count
 
@@ -56,10 +56,7 @@ def _of_pairs(view: View, groups: list[Rows]) -> Finding:
     slower = [r for r in every if r["verdict"] == "slower" or (len(every) > 3 and _is("slower", r))]
     decided = [[row] for row in every if row["verdict"] in DECIDED]
     row = min(slower, key=_gain) if slower else _heaviest(view, decided or groups)[0]
-    values = f"{view.value(row['_cell'])} against {view.value(view.baseline_of(row))}"
-    verdict, _, remedy = verdict_sentence(row, view).partition(f"{difference(row, view)}; ")
-    verdict += difference(row, view) * bool(remedy)
-    sentence = f"{_at(view, row)}{verdict}, with {values}" + f"; {remedy}" * bool(remedy)
+    sentence = _at(view, row) + verdict_sentence(row, view, with_values=True)
     if len(every) > 1 and row["paired"]:
         totals = Counter(one["verdict"] for one in every).most_common()
         sentence += f"; in all, {', '.join(f'{n:,} {verdict}' for verdict, n in totals)}"
@@ -108,8 +105,8 @@ def _tally(view: View, groups: list[Rows]) -> str:
 
 def _turned(row: Any, view: View) -> Any:
     """The same comparison, of the baseline against the candidate."""
-    ends = {"ratio": "ratio", "low": "high", "high": "low"}
-    ratios = {end: 1 / row[other] if row[other] else math.inf for end, other in ends.items()}
+    ends = ("ratio", "low", "high")
+    ratios = dict(zip(ends, Ratio(*(row[end] for end in ends)).inverse, strict=True))
     sides = {"candidate": row["baseline"], "baseline": row["candidate"]}
     return row | ratios | sides | {"_cell": view.baseline_of(row)}
 
@@ -130,10 +127,8 @@ def _of_several(view: View, groups: list[Rows]) -> Finding:
     candidate, other = names(row, view)
     is_alone = {_winner(own) for own in groups} <= {winner, None}
     other = f"the next best, {other}" if winner == rows[0]["baseline"] else other
-    verb = "is" if is_speed(row["unit"], row["better"]) else "has"
-    sentence = f"{_tally(view, groups)}: {_at(view, row)}{'it' if is_alone else candidate} {verb} "
-    sentence += difference(row, view, other) + ("" if row["paired"] else unpaired_runs(row, view))
-    sentence += f", with {view.value(row['_cell'])}"
+    sentence = f"{_tally(view, groups)}: {_at(view, row)}{'it' if is_alone else candidate} "
+    sentence += f"{how_it_compares(row, view, other)}, with {view.value(row['_cell'])}"
     sentence += f", though {names(close[0], view)[0]} may be as good" if close else ""
     return Finding(sentence, cell=row["_cell"])
 

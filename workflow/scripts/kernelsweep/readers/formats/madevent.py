@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kernelsweep.model.failure import Failure
+from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.run import Lines
 from kernelsweep.readers.draft import INCOMPLETE, Draft, Format
 from kernelsweep.readers.formats.counters import PROGRAM, counter
@@ -15,6 +15,7 @@ _CROSS_SECTION = re.compile(
     rf"\[XSECTION\] Cross section = ({NUMBER})(?: \[({NUMBER})\]|$| [^[\0])"
 )
 _MISMATCH = re.compile(r"ERROR! ((?:xsec from |events\.lhe).{0,200} differ.*)")
+_NO_RESULT = re.compile(r" *\[XSECTION\] ERROR! (.{1,200}?):?$")
 _WORKFLOW = re.compile(r"Workflow summary += \w+:(DBL|FLT|MIX)")
 _PRECISIONS = {"DBL": "double", "FLT": "float", "MIX": "mixed"}
 _OF_A_BUILD = ("precision", "inline", "hardcoded")
@@ -42,6 +43,8 @@ def _runs(lines: Lines) -> Iterator[Draft]:
             run.axes |= {a: v for a, v in axes_of_path(line).items() if a in _OF_A_BUILD}
         elif run and (workflow := _WORKFLOW.match(line)):  # the only sign of it in early logs
             run.axes.setdefault("precision", _PRECISIONS[workflow[1]])
+        elif run and (error := _NO_RESULT.match(line)):
+            run.failure = Failure(Cause.CRASH, f"madevent says: {error[1]} (line {number})")
         elif mismatch := _MISMATCH.match(line):
             # Which of the two runs is wrong, or whether the tolerance is, the log cannot say.
             if run:

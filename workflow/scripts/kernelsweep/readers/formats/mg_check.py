@@ -48,6 +48,7 @@ _AXES = {
     "iterations": re.compile(r"NumIterations\s*= (\d+)$"),
     "omp_threads": re.compile(r"OMP threads .*= (\d+) /"),
 }
+ONE_THREAD = {"omp_threads": "1"}  # a run on a GPU, or without OpenMP, prints no such line
 _ABNORMAL = re.compile(r"FP precision.*\((?:nan|NaN/abnormal)=([1-9]\d*)")
 _WORTH_A_LOOK = re.compile(
     r"PerSec|TOTAL|Total|Num|MeanM|cycles|instructions|Process|precision|Internal|OMP|Workflow"
@@ -139,5 +140,9 @@ def read(lines: Lines) -> Iterator[Draft]:
 
 
 READER = Format(
-    read, markers=("EvtsPerSec[", "MatrixElementsPerSec"), compare="backend", priority=-50
+    read,
+    markers=("EvtsPerSec[", "MatrixElementsPerSec"),
+    compare="backend",
+    priority=-50,
+    unless_told=ONE_THREAD,
 )

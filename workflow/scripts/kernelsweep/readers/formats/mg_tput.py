@@ -8,7 +8,7 @@ from kernelsweep.model.run import Lines
 from kernelsweep.readers.crashes import crash_in
 from kernelsweep.readers.draft import INCOMPLETE, Draft, Format
 from kernelsweep.readers.formats.mg_axes import Options, axes_of_path, hardware_in
-from kernelsweep.readers.formats.mg_check import Block, grid_axes
+from kernelsweep.readers.formats.mg_check import ONE_THREAD, Block, grid_axes
 from kernelsweep.readers.quantities import NUMBER, quantity
 from kernelsweep.readers.text import CUT
 
@@ -91,4 +91,10 @@ def read(lines: Lines) -> Iterator[Draft]:
     yield from log.runs
 
 
-READER = Format(read, markers=("runExe ", "scalingTest "), compare="backend", priority=-40)
+READER = Format(
+    read,
+    markers=("runExe ", "scalingTest "),
+    compare="backend",
+    priority=-40,
+    unless_told=ONE_THREAD,
+)

@@ -43,7 +43,7 @@ def trend(view: View, colours: dict[str, str]) -> Figure | None:
     axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
     axes.set(
         xlabel="start of the attempt (UTC)",
-        ylabel=f"{style.short(view.word(rows['metric'].iloc[0]))}",
+        ylabel=style.short(view.word(rows["metric"].iloc[0])),
     )
     style.legend(figure, handles, labels)
     return figure

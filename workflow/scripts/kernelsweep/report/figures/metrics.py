@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.model.metric import Metric
 from kernelsweep.report.figures import style
-from kernelsweep.report.ratios import Ratio
+from kernelsweep.report.ratios import times
 from kernelsweep.report.tables import ratio_title
 from kernelsweep.report.view import View
 
@@ -56,7 +56,7 @@ def _rows(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure:
             )
         for cell, ratio in values["middle"].items() if unit == "x" else ():
             axes.annotate(
-                Ratio(ratio).multiple,
+                times(ratio),
                 (ratio, places[cell]),
                 (6, 0),
                 textcoords="offset points",

@@ -20,7 +20,7 @@ from kernelsweep.model.sample import RankRules
 from kernelsweep.suites.base import BaseSuite
 from kernelsweep.suites.command import git
 from kernelsweep.suites.command.build import LINK
-from kernelsweep.suites.command.counts import count_of, names_a_launcher
+from kernelsweep.suites.command.counts import MOST_GPUS_PER_NODE, count_of, names_a_launcher
 from kernelsweep.suites.command.sources import Tree, find_inputs, find_tree
 from kernelsweep.suites.command.template import axes_in, check_axes, fill_script, fill_text
 from kernelsweep.suites.metric_settings import DecimalMark, Metrics, reading_of
@@ -92,7 +92,7 @@ class CommandSuite(BaseSuite):
         templates += [(f"env.{name}", value) for name, value in settings.env.items()]
         listed = {"sources": settings.sources, "inputs": settings.inputs, "metrics": self._files}
         templates += [(key, text) for key, texts in listed.items() for text in texts]
-        self._templates = templates
+        self._is_given_nodes = any("nodes" in axes_in(template) for _, template in templates)
         for key, template in templates:
             try:
                 check_axes(_text(template), settings.matrix)
@@ -180,9 +180,7 @@ class CommandSuite(BaseSuite):
         settings, ranks = self.settings, self._count("ranks", cell, cell.get("ranks"))
         launches = names_a_launcher(str(recipe.options["script"]))
         # A program with no ranks that is given {nodes} may well mean those of a graph.
-        is_its_own = not (ranks or launches) and any(
-            "nodes" in axes_in(template) for _, template in self._templates
-        )
+        is_its_own = not (ranks or launches) and self._is_given_nodes
         nodes = self._count("nodes", cell, None if is_its_own else cell.get("nodes"))
         if not (ranks or nodes or launches):
             return recipe
@@ -226,6 +224,10 @@ class CommandSuite(BaseSuite):
             memory_bytes=int(settings.memory),
         )
         recipe = self._with_ranks(recipe, cell)
+        if recipe.gpus_per_node > MOST_GPUS_PER_NODE:
+            raise SettingError(
+                "gpus", f"{recipe.gpus} is more than {MOST_GPUS_PER_NODE} on each node."
+            )
         if not settings.regions:
             return recipe
         builds = {**recipe.builds, "tool": self._library("tool", cell)}
