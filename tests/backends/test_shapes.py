@@ -12,9 +12,11 @@ from kernelsweep.backends.hardware import probe_hardware
 from kernelsweep.backends.load_cuda import Device
 from kernelsweep.model.failure import Unavailable, WrongAnswer
 from kernelsweep.model.machine import Target
-from project import shapes_in
+from project import TESTS_ALL, shapes_in
 
 ARCHITECTURES = [number for number in nvrtc.nvrtcGetSupportedArchs()[1] if number >= 70]
+if not TESTS_ALL:  # the oldest of each generation
+    ARCHITECTURES = sorted({number // 10: number for number in reversed(ARCHITECTURES)}.values())
 SPOILT_RESULT = ("[e] = value", "[e] = value * 1.001")
 BUILDS = {
     "sort": ("sort.build_cuda", {"variant": "v2", "dtype": "int32"}, ("> encoded(b)", "< encoded(b)")),
@@ -26,8 +28,8 @@ BUILDS = {
 @pytest.mark.parametrize("number", ARCHITECTURES)
 def test_the_defaults_build_within_the_least_shared_memory_of_any_gpu(built, number):
     target = Target("cuda", f"sm_{number}", shared_bytes=64 * 1024)  # a T4's
-    sorts = [("hybrid", "int32"), ("fused", "int32"), ("fused", "float64"), ("v2", "float64")]
-    sorts += [("hybrid", "float64")] * (number == 75)
+    sorts = [("hybrid", "int32"), ("fused", "float64"), ("v2", "float64")]
+    sorts += [("hybrid", "float64"), ("fused", "int32")] * (number == 75 or TESTS_ALL)
     folders = [built("sort.build_cuda", target, variant=v, dtype=dtype) for v, dtype in sorts]
     process = "g g > t t~ g g" if number == 75 else "u u~ > t t~"
     folders.append(built("me.codegen.emit_cuda", target, process=process))

@@ -3,16 +3,15 @@
 //
 // Blocks run in turn. Each thread is a fiber, and each warp runs to its next barrier, in a freshly
 // shuffled order, so that a missing __syncthreads gives a wrong answer.
+#undef _FORTIFY_SOURCE  // which refuses a longjmp to another stack
+#include <setjmp.h>
 #include <ucontext.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
-#include <functional>
-#include <numeric>
-#include <random>
 #include <utility>
-#include <vector>
 
 #define __global__
 #define __device__
@@ -30,44 +29,54 @@ static Dim threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulator {
 constexpr size_t kStackBytes = 128 * 1024;
-static ucontext_t scheduler, fibers[1024];
-enum State { WARP, BARRIER, FINISHED };
+// Fibers change by longjmp and outlive their block, since each swapcontext is a system call.
+static jmp_buf scheduler, fibers[1024];
+enum State { UNBORN, WARP, BARRIER, FINISHED };
 static State states[1024];
 static char stacks[1024][kStackBytes];
-static std::function<void()> body;
+static void (*body)();
 static void* dynamic_shared;
-static std::mt19937 chance(1);
 
-static void start() {
-  body();
-  states[threadIdx.x] = FINISHED;
+static void shuffle(unsigned* items, unsigned count, unsigned first) {
+  static unsigned short seed[3] = {1};
+  for (unsigned i = 0; i < count; ++i) {
+    unsigned other = nrand48(seed) % (i + 1);
+    items[i] = items[other], items[other] = first + i;
+  }
 }
 
 static void wait_for(State state) {
   states[threadIdx.x] = state;
-  swapcontext(&fibers[threadIdx.x], &scheduler);
+  if (!_setjmp(fibers[threadIdx.x])) _longjmp(scheduler, 1);
+}
+
+static void live() {
+  for (;;) body(), wait_for(FINISHED);
+}
+
+static void resume(unsigned thread) {
+  threadIdx.x = thread;
+  if (_setjmp(scheduler)) return;
+  if (states[thread] != UNBORN) _longjmp(fibers[thread], 1);
+  ucontext_t first;
+  getcontext(&first);
+  first.uc_stack = {stacks[thread], 0, kStackBytes};
+  makecontext(&first, live, 0);
+  setcontext(&first);
 }
 
 // Returns false if the threads of a warp or of the block disagree on where to wait.
 static bool run_block() {
-  std::vector<unsigned> warps((blockDim.x + 31) / 32), lanes;
-  std::iota(warps.begin(), warps.end(), 0);
-  for (unsigned t = 0; t < blockDim.x; ++t) {
-    getcontext(&fibers[t]);
-    fibers[t].uc_stack = {stacks[t], 0, kStackBytes};
-    fibers[t].uc_link = &scheduler;
-    makecontext(&fibers[t], start, 0);
-  }
+  unsigned warps[32] = {}, lanes[32] = {}, warp_count = (blockDim.x + 31) / 32;
   for (;;) {
-    std::shuffle(warps.begin(), warps.end(), chance);
-    for (unsigned warp : warps) {
-      lanes.resize(std::min(32u, blockDim.x - 32 * warp));
-      std::iota(lanes.begin(), lanes.end(), 32 * warp);
+    shuffle(warps, warp_count, 0);
+    for (unsigned w = 0; w < warp_count; ++w) {
+      unsigned count = min(32u, blockDim.x - 32 * warps[w]);
       do {
-        std::shuffle(lanes.begin(), lanes.end(), chance);
-        for (unsigned t : lanes) threadIdx.x = t, swapcontext(&scheduler, &fibers[t]);
-        for (unsigned t : lanes)
-          if (states[t] != states[lanes[0]]) return false;
+        shuffle(lanes, count, 32 * warps[w]);
+        for (unsigned i = 0; i < count; ++i) resume(lanes[i]);
+        for (unsigned i = 0; i < count; ++i)
+          if (states[lanes[i]] != states[lanes[0]]) return false;
       } while (states[lanes[0]] == WARP);
     }
     if (unsigned done = std::count(states, states + blockDim.x, FINISHED)) return done == blockDim.x;
@@ -97,9 +106,12 @@ const char* launch(void (*kernel)(A...), unsigned blocks, unsigned threads, int 
     return "the arguments do not match the kernel's parameters";
   if (!blocks || !threads || threads > 1024) return "invalid launch configuration";
   gridDim.x = blocks, blockDim.x = threads;
-  body = [&] { call(kernel, arguments, std::index_sequence_for<A...>{}); };
+  static void (*own_kernel)(A...);
+  static void** own_arguments;
+  own_kernel = kernel, own_arguments = arguments;
+  body = [] { call(own_kernel, own_arguments, std::index_sequence_for<A...>{}); };
   for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x)
-    if (!run_block()) return "threads disagree on a barrier";
+    if (!run_block()) return std::fill_n(states, 1024, UNBORN), "threads disagree on a barrier";
   return nullptr;
 }
 }  // namespace emulator

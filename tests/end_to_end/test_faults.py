@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import signal
 import subprocess
 
@@ -44,7 +45,7 @@ def resumes(project):
 @pytest.mark.parametrize(
     ("victim", "message"),
     [
-        ("Ctrl-C", "the next run does only what is missing"),
+        ("Ctrl-C", "Stopped. Finished results are kept"),
         ("snakemake", ""),
         ("job", "its job failed: it was killed"),
         ("sample", "killed by signal 9"),
@@ -63,6 +64,7 @@ def test_after_a_kill_nothing_lives_on_and_only_the_missing_group_runs(
     assert process.returncode != 0
     assert message in output
     assert "Traceback" not in output
+    assert victim != "Ctrl-C" or not re.search("Error|failed:", output)
     resumes(project)
 
 

@@ -28,7 +28,7 @@ def call(*command, folder):
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_init_and_run(tmp_path, origin):
     needs("git", UV)
-    source, campaign = tmp_path / "source", tmp_path / "campaign"
+    source, campaign = tmp_path / "source", tmp_path / "my-campaign"
     ignored = shutil.ignore_patterns(".*", "results", "__pycache__", "dist")
     shutil.copytree(REPOSITORY, source, symlinks=True, ignore=ignored)
     if origin == "wheel":
@@ -44,9 +44,10 @@ def test_init_and_run(tmp_path, origin):
     shutil.rmtree(source)
 
     kernelsweep = tmp_path / "venv/bin/kernelsweep"
-    call(kernelsweep, "init", campaign, folder=tmp_path)
+    readme = (REPOSITORY / "README.md").read_text()
+    after_installing = re.search(r"```sh\npip install .*\n([^`]*)", readme)[1]
+    output = call("bash", "-ec", f". venv/bin/activate\n{after_installing}", folder=tmp_path)
     config = campaign / "config/config.yaml"
-    output = call(kernelsweep, "run", folder=campaign)
     assert all(text in output for text in ("Which gzip level is fastest?", "3 ok, 0 failed"))
     with (campaign / "results/tables/comparisons.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["metric"] == "wall"]

@@ -13,7 +13,7 @@ import yaml
 
 import real_projects
 from kernelsweep.cluster.slurm import queue
-from project import MPI_AS_ROOT, REPOSITORY, WHERE, benchmark, command, needs, wait_until
+from project import MPI_AS_ROOT, REPOSITORY, TESTS_ALL, WHERE, benchmark, command, needs, wait_until
 
 # Each group of tests has nodes of its own. They mostly wait, so the two run side by side.
 on_two_nodes, on_the_spare_node = (pytest.mark.xdist_group(name) for name in ("slurm", "spare"))
@@ -136,13 +136,21 @@ def test_a_campaign_on_two_nodes(project):
 
 @on_two_nodes
 def test_real_projects_run_again_exactly_when_they_should(project):
-    configure(project, benchmarks=real_projects.lay_out(project))
+    names = sorted(real_projects.INPUTS) if TESTS_ALL else ["cmake", "mpi"]
+    benchmarks = real_projects.lay_out(project)
+    configure(project, benchmarks={name: benchmarks[name] for name in names})
     project.run(*SLURM)
     assert (project.run(*SLURM).measured, submitted(project)) == ([], 0)
-    for name in real_projects.INPUTS:
+    for name in names:
         real_projects.set_input(project, name, 22)
-    assert project.run(*SLURM).measured == sorted(real_projects.INPUTS)
+    assert project.run(*SLURM).measured == names
     assert set(real_projects.shown(project).values()) == {22}
+
+
+def wait_for_state(job, state):
+    """On its way there, a job is COMPLETING."""
+    asked = ("squeue", "--noheader", "--states=all", "--jobs", job, "--format=%T")
+    wait_until(lambda: slurm(*asked) == state)
 
 
 def running_job(project):
@@ -244,8 +252,7 @@ def test_ctrl_c_cancels_the_jobs(project):
     job = running_job(project)
     os.killpg(process.pid, signal.SIGINT)
     assert "the next run does only what is missing" in process.communicate(timeout=300)[0]
-    state = ("squeue", "--noheader", "--states=all", "--jobs", job, "--format=%T")
-    wait_until(lambda: slurm(*state) == "CANCELLED")
+    wait_for_state(job, "CANCELLED")
     assert project.raw() == {}
 
 
@@ -310,23 +317,18 @@ def test_a_shared_job_goes_on_after_preemption_and_its_time_limit(project):
     process = project.start(*SLURM, "--retries", "0")
     first = running_job(project)
     urgent = slurm(
-        "sbatch",
-        "--parsable",
-        "-p",
-        "urgent",
-        "--exclusive",
-        "-o",
-        "/dev/null",
-        "--wrap",
-        "sleep 50",
+        "sbatch", "--parsable", "-purgent", "--exclusive", "-o/dev/null", "--wrap=sleep 600"
     )
-    assert any(re.match(r"Pending: Slurm job \d+ \(\w", line) for line in process.stdout)
-    assert "JobState=PREEMPTED" in slurm("scontrol", "show", "job", first)
-    slurm("scancel", urgent)
+    try:
+        wait_for_state(first, "PREEMPTED")
+        pending = (re.match(r"Pending: Slurm job (\d+) \(\w", line) for line in process.stdout)
+        assert any(found and int(found[1]) > int(urgent) for found in pending)
+    finally:
+        slurm("scancel", urgent)
     second = running_job(project)
     slurm("scontrol", "update", f"JobId={second}", "EndTime=now")
     assert process.wait(300) == 1
-    assert "JobState=TIMEOUT" in slurm("scontrol", "show", "job", second)
+    wait_for_state(second, "TIMEOUT")
     cells = {cell["n"]: cell for cell in project.table("cells")}
     assert (cells["1"]["slurm_job"], cells["4"]["slurm_job"]) == (first, second)
     assert all("it was cancelled" in cells[n]["reason"] for n in "235")

@@ -233,7 +233,10 @@ def test_a_build_that_ended_as_its_run_was_killed_holds_nothing_up(done, options
 def test_a_dry_run_says_why_and_a_run_says_what_it_reused(done):
     assert "Reused 2 of 2 groups, measured 20" in done.run().output
     done.environment["SIZE"] = "2"
-    assert "Measuring plain, as $SIZE changed" in done.run("-n").output
+    output = done.run("-n").output
+    assert "Measuring plain, as $SIZE changed" in output
+    assert (output.count("This was a dry run"), "samples.csv" in output) == (1, False)
+    assert "samples.csv" in done.run("-n", "--verbose").output
 
 
 def test_a_failed_gate_fails_every_run(done):

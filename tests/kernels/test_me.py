@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import tracemalloc
 
 import numpy as np
@@ -22,13 +21,12 @@ from kernelsweep.kernels.me.physics.process import parse_process
 from kernelsweep.kernels.me.reference import FOLDER
 from kernelsweep.model.failure import Unavailable, WrongAnswer
 from kernelsweep.suites.me import sample_cuda
-from project import SHARED, needs_shared, shapes_in
+from project import SHARED, TESTS_ALL, needs_shared, shapes_in
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 REFERENCES = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
-# One of each kind runs on every backend; KERNELSWEEP_TEST_ALL=1 runs them all.
 KINDS = ["gg_ttx", "gg_ttxg", "gg_ttxgg", "gg_ggg", "gu_ttxu", "uu_epemuu", "epem_mupmum"]
-KINDS = list(REFERENCES) if os.environ.get("KERNELSWEEP_TEST_ALL") else KINDS
+KINDS = list(REFERENCES) if TESTS_ALL else KINDS
 VARIANTS = [
     {"precision": "single"},
     {"precision": "mixed"},
@@ -91,8 +89,11 @@ def test_the_shipped_values_are_the_published_ones():
         assert [point["momenta"] for point in published["points"]] == points(name).tolist()
 
 
-@pytest.mark.parametrize("backend", ["none", "native", "cuda"])
-@pytest.mark.parametrize("name", ["gg_ttx", "gu_epemug"])
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    [("gg_ttx", "none"), ("gu_epemug", "native"), ("gg_ttx", "cuda")]
+    + [("gu_epemug", "none"), ("gg_ttx", "native"), ("gu_epemug", "cuda")] * TESTS_ALL,
+)
 def test_each_axis_is_another_build_with_the_right_answer(kernel, gpu, backend, name):
     backend = gpu if backend == "cuda" else backend
     variants = [{}, *VARIANTS] + [{"block": 96}, {"block": 1024}] * (backend not in CPU_BACKENDS)

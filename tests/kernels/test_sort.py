@@ -1,5 +1,4 @@
 import itertools
-import os
 
 import numpy as np
 import pytest
@@ -14,9 +13,10 @@ from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, DTYPES
 from kernelsweep.kernels.sort.sorters_cpu import cpu_sorter
 from kernelsweep.model.failure import WrongAnswer
 from kernelsweep.suites.sort.timing import KeyTools, time_sorts
+from project import TESTS_ALL
 
 pytestmark = pytest.mark.usefixtures("own_cache")
-# `adaptive` is slow to build, and the library's tests cover `native`. KERNELSWEEP_TEST_ALL=1 builds them all.
+# `adaptive` is slow to build, and the library's tests cover `native`.
 SOME = [
     ("none", "float64"),
     ("sse4", "int32"),
@@ -28,7 +28,7 @@ CPU_BUILDS = [
     (variant, *build)
     for variant in ("fused", "adaptive")
     for build in itertools.product(CPU_BACKENDS, ("int32", "float64"))
-    if variant == "fused" or build in SOME or os.environ.get("KERNELSWEEP_TEST_ALL")
+    if variant == "fused" or build in SOME or TESTS_ALL
 ]
 
 

@@ -6,10 +6,11 @@ import os
 import runpy
 import sys
 import traceback
+from pathlib import Path
 
 from project import REPOSITORY, Folder
 
-KEPT_BUILDS = REPOSITORY / ".pytest_cache/d/builds"
+KEPT_BUILDS = Path(os.environ.get("KERNELSWEEP_TEST_BUILDS", REPOSITORY / ".pytest_cache/d/builds"))
 _forking = multiprocessing.get_context("forkserver")
 _forking.set_forkserver_preload(
     [

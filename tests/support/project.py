@@ -20,6 +20,7 @@ REPOSITORY = Path(__file__).parents[2]
 SHARED = REPOSITORY.parent / "shared"
 NO_SHARED = "the real logs and reference values in ../shared are missing"
 EMULATOR = REPOSITORY / "tests" / "emulator"
+TESTS_ALL = bool(os.environ.get("KERNELSWEEP_TEST_ALL"))  # or else one case of each slow kind
 MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 # Run by each rank, it writes down where it finds itself.
 WHERE = 'echo "${SLURMD_NODENAME:-$(uname -n)} $(taskset -cp $$ | cut -d: -f2)" >>"$1"'

@@ -28,6 +28,7 @@ class JobEvent(NamedTuple):
 # Set by the Snakefile:
 watchers: list[Callable[[JobEvent], str | None]] = []  # each gives None for another's job
 shows_progress: bool | None = None  # False under --dag, --lint and the like
+is_interrupted = False  # by Ctrl-C, which explains every error after it
 _handlers: list["LogHandler"] = []
 
 
@@ -58,7 +59,7 @@ class LogHandler(LogHandlerBase):
     def __post_init__(self) -> None:
         logging.raiseExceptions = False  # or a full disk gives a traceback for each logged line
         self._errors: list[logging.LogRecord] = []  # held back until it is clear what caused them
-        self._a_job_failed = False
+        self._a_job_failed = self._has_listed_jobs = False
         _handlers.append(self)
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -79,13 +80,27 @@ class LogHandler(LogHandlerBase):
         lines = (line_for(event) for line_for in watchers if event.logs)
         return next((line for line in lines if line is not None), None)
 
+    def _in_a_dry_run(self, record: Any, event: LogEvent | None, line: str | None) -> str | None:
+        """After the jobs, Snakemake only repeats itself."""
+        if event == LogEvent.JOB_INFO:
+            self._has_listed_jobs = True
+            return self.format(record) if line is None and record.output else line
+        is_left_out = self._has_listed_jobs or event == LogEvent.WORKFLOW_STARTED
+        return None if is_left_out else self.format(record)
+
     def emit(self, record: logging.LogRecord) -> None:
         settings, event = self.common_settings, getattr(record, "event", None)
         is_about_a_job = event in (LogEvent.JOB_INFO, LogEvent.JOB_ERROR)
         line = self._watchers_line(record) if is_about_a_job else None
         wants_all = settings.verbose or settings.printshellcmds or settings.debug_dag
-        if wants_all or shows_progress is False:
+        if wants_all:
             self._print(self.format(record))
+        elif settings.dryrun and record.levelno < logging.WARNING:
+            self._print(self._in_a_dry_run(record, event, line))
+        elif shows_progress is False:
+            self._print(self.format(record))
+        elif is_interrupted:
+            pass
         elif event == LogEvent.JOB_ERROR:
             self._a_job_failed = True
             self._print(self.format(record) if line is None else line)
@@ -96,7 +111,10 @@ class LogHandler(LogHandlerBase):
 
     def close(self) -> None:
         errors, self._errors = self._errors, []
-        if isinstance(sys.exception(), SystemExit):  # the Snakefile has given the reason
+        if self._has_listed_jobs:
+            self._has_listed_jobs = False  # it is closed twice
+            self._print("This was a dry run. --verbose adds Snakemake's own reasons.")
+        if is_interrupted or isinstance(sys.exception(), SystemExit):  # which has given the reason
             return
         if errors and shows_progress is None and (message := _syntax_error()):
             return self._print(message)

@@ -21,6 +21,8 @@ def _as_text(value: Any) -> Any:
 def csv_text(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.drop(columns=NUMBERS, errors="ignore")
     frame = frame.rename(columns=lambda name: name if axis_of(name) in frame else axis_of(name))
+    if frame.empty:  # as most tables of a campaign are
+        return frame.rename(columns=_as_text)
     if "compare" in frame:
         frame["compare"] = frame["compare"].map(axis_of)
     for column in frame.select_dtypes(exclude=["number", "bool"]):

@@ -18,7 +18,7 @@ from kernelsweep.campaign.cells import Benchmark, expand
 from kernelsweep.cluster.sites import Executor
 from kernelsweep.dag import folder
 from kernelsweep.dag.folder import clear_errors
-from kernelsweep.dag.progress import Progress, cluster_cost
+from kernelsweep.dag.progress import Progress, cluster_cost, note_ctrl_c
 from kernelsweep.dag.unpublished import Invocation, extend_slurm_executor, lift_job_rate_limit
 from kernelsweep.model.requests import DerivedRequest, Request
 from kernelsweep.plan.code import Code
@@ -71,6 +71,7 @@ class Campaign:
             )
             self._as_stored = self._shows_what_is_stored(benchmarks)
             if self._writes:
+                note_ctrl_c()
                 folder.claim(self.results, measures=not self._as_stored)
                 if invocation.executor is Executor.SLURM:
                     self._drive_slurm()

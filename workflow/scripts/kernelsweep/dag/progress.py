@@ -2,6 +2,8 @@
 
 import itertools
 import logging
+import signal
+import threading
 from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,6 +31,16 @@ from kernelsweep.wording import count, format_duration, printable, reused
 
 def _end_of(file: str) -> str:
     return Path(file).read_text(errors="replace")[-10_000:] if Path(file).is_file() else ""
+
+
+def note_ctrl_c() -> None:
+    def interrupt(*_: object) -> None:
+        plugin.is_interrupted = True
+        raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
 
 
 def cluster_cost(plan: Plan, probes: Probes) -> str:
@@ -72,6 +84,8 @@ class Progress:
         if job not in self.requests:
             return "" if job == layout.GATE else None  # the summary says why the gate failed
         title = self.requests[job].title
+        if event.has_failed and plugin.is_interrupted:
+            return ""
         if event.has_failed:
             before, self._causes[job] = (
                 self._causes.get(job),
@@ -131,4 +145,6 @@ class Progress:
                 derive(self._plan, self._results, failures)
             self._has_salvaged = True
         kept = "Finished results are kept, and the next run does only what is missing."
-        print(f"{kept} Logs: {self._results}/logs", flush=True)
+        print(
+            "Stopped. " * plugin.is_interrupted + f"{kept} Logs: {self._results}/logs", flush=True
+        )
