@@ -95,6 +95,12 @@ def load(tmp_path):
             "b.threads",
             "1,000,000",
         ),
+        (
+            "{suite: python, file: f, matrix: {v: [1.1, 1.9, 1.10]}}",
+            "b.matrix.v",
+            "1.1 and 1.10 reach",
+        ),
+        ("{suite: python, file: f, matrix: {n: [1000, 1e3]}}", "b.matrix.n", "as one value"),
         ("{matrix: {log2n: 4}}", "b.suite", "required"),
         ("sort", "b", "key: value"),
     ],

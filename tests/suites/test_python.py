@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from kernelsweep.model.failure import WrongAnswer
 from kernelsweep.suites.python import answers, timing
-from kernelsweep.suites.python.users_file import Call, UsersFile, typed_value
+from kernelsweep.suites.python.axis_values import typed_value
+from kernelsweep.suites.python.users_file import Call, UsersFile
 from project import REPOSITORY, benchmark
 
 VARIANTS = """

@@ -23,6 +23,7 @@ from kernelsweep.model.recipe import Axis, Cell, Recipe, Workspace
 from kernelsweep.suites.axes import one_of, whole_number
 from kernelsweep.suites.base import BaseSuite
 from kernelsweep.suites.command.sources import find_inputs
+from kernelsweep.suites.python.axis_values import read_alike
 from kernelsweep.suites.settings import (
     BenchmarkSettings,
     SettingError,
@@ -104,6 +105,12 @@ class PythonSuite(BaseSuite):
         self._path = Path(os.path.expanduser(settings.file))
         theirs = [name for name in settings.matrix if name.lower() not in _OWN_AXES]
         self.axes = _OWN_AXES | {name: Axis(str, "") for name in theirs}
+        for name in theirs:
+            if alike := read_alike(settings.matrix[name]):
+                problem = (
+                    "{} and {} reach your functions as one value. If they are names, write v{}."
+                )
+                raise SettingError(f"matrix.{name}", problem.format(*alike, alike[1]))
         variants = [v for name, v in settings.matrix.items() if name.lower() == "variant"]
         if not variants:
             raise SettingError("matrix", f"name the functions of {settings.file} under `variant`.")

@@ -13,7 +13,6 @@ import traceback
 import types
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ import numpy as np
 from kernelsweep.inputs.variables import CODE_FOLDER
 from kernelsweep.model.failure import UsersError
 from kernelsweep.model.recipe import Cell
+from kernelsweep.suites.python.axis_values import typed_value
 
 _OURS = ("variant", "backend", "threads")
 _MOST_DETAIL = 400  # characters
@@ -44,19 +44,6 @@ class Call:
             self.named[place] = value
         else:
             self.positional[place] = value
-
-
-def typed_value(text: str | int) -> Any:
-    """As Python would read it, but 1e6 is a whole number."""
-    word = str(text).lower()
-    if word in ("true", "false"):
-        return word == "true"
-    if re.fullmatch(r"[+-]?\d[\d_]*", word):
-        return text if re.match(r"0\d", word) else int(word)
-    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", word):
-        is_whole = (number := float(word)).is_integer() and "e" in word
-        return int(Decimal(word)) if is_whole else number
-    return text
 
 
 def _parameters(function: Any) -> list[inspect.Parameter]:
