@@ -339,7 +339,8 @@ def test_a_job_that_can_never_start_is_given_up(project):
     stand_in(project, "sbatch", 'set -- "$@" --time=5')  # beyond the partition's limit
     configure(project, platforms={"p": {"partition": "urgent"}}, benchmarks={"b": command("true")})
     output = project.run(*SLURM, "--retries", "0", expect=1).output
-    assert "it could never start (PartitionTimeLimit)" in output
+    # Slurm gives the first reason until its scheduler has looked at the job.
+    assert re.search(r"it could never start \(Partition(Config|TimeLimit)\)", output)
     assert not slurm("squeue", "--noheader", "--partition=urgent", "--states=PENDING")
 
 

@@ -100,10 +100,13 @@ def test_a_search_fails_with_no_result_a_wrong_answer_or_no_direction(direct, mo
     assert message in direct.run(expect=1).output
 
 
-@pytest.mark.parametrize("reads", ["same", "by value", "by pair"])
-def test_a_search_that_traces_only_some_cells_still_knows_what_all_read(direct, reads):
+@pytest.mark.parametrize(
+    ("name", "is_tight"), [("x", True), ("{a}", True), ("{a}-{b}", True), ("x", False)]
+)
+def test_a_search_traces_fewer_cells_only_if_pressed_and_all_read_alike(direct, name, is_tight):
     """The build and the run each read a file outside the sources, which the axes may select."""
-    name = {"same": "x", "by value": "{a}", "by pair": "{a}-{b}"}[reads]
+    if is_tight:  # without a budget that a busy machine would run out of
+        direct.at_python_start("import kernelsweep.measure.coverage as c; c.AMPLE_BUDGET_S = 99")
     axes = {"a": list(range(1, 7)), "b": list(range(6))}
     names = {name.format(a=a, b=b) for a in axes["a"] for b in axes["b"]}
     for file in (f"{kind}/{one}" for kind in ("built", "run") for one in names):
@@ -111,7 +114,7 @@ def test_a_search_that_traces_only_some_cells_still_knows_what_all_read(direct, 
     direct.write("source", "")
     search = command(
         f'cat "{direct.folder}/run/{name}" >/dev/null; echo >>"{direct.folder}/runs"; {PRINT}',
-        60, matrix=axes, metrics=WORK, find="best", sources="source",
+        600, matrix=axes, metrics=WORK, find="best", sources="source",
         build=f'cat "{direct.folder}/built/{name}" >made; : {{a}} {{b}}',
     )  # fmt: skip
     direct.configure(b=search)
@@ -120,4 +123,4 @@ def test_a_search_that_traces_only_some_cells_still_knows_what_all_read(direct, 
     read = {path for observed in header["observed"] for path in observed["read"]}
     assert {f"{kind}/{one}" for kind in ("built", "run") for one in names} <= read
     spare_runs = len((direct.folder / "runs").read_text()) - len(samples)
-    assert (spare_runs < 36) == (reads == "same")
+    assert (spare_runs < 36) == (name == "x" and is_tight)

@@ -230,9 +230,9 @@ def test_axes_arrive_as_python_would_read_them():
     assert (typed_value("007"), typed_value("1e30")) == ("007", 10**30)
 
 
-def compared(found, expected, tolerance=None):
+def compared(found, expected, **tolerance):
     pair = (dict(answers.flattened("the result", value)) for value in (found, expected))
-    answers.require_equal(*pair, tolerance, "it")
+    answers.require_equal(*pair, answers.Tolerance(**tolerance), "it")
 
 
 @given(st.integers(0, 2**32), st.sampled_from([np.float32, np.float64, np.complex64]))
@@ -284,6 +284,25 @@ def test_floats_within_a_record_get_the_tolerance(holding):
     compared(holding(0.1 + 0.2), holding(0.3))
     with pytest.raises(WrongAnswer, match=r"is 0\.31, not 0\.3"):
         compared(holding(0.31), holding(0.3))
+
+
+def test_a_result_that_should_be_zero_takes_an_absolute_tolerance(direct):
+    direct.write(
+        "mine.py",
+        """
+        def arguments(): return 0.1, 0.2, 0.3
+        def exact(a, b, c): return 0.0
+        def rounded(a, b, c): return a + b - c
+        def wrong(a, b, c): return 1e-11
+        """,
+    )
+    direct.configure(
+        b=python(variant=["exact", "rounded", "wrong"]) | {"absolute_tolerance": "1e-12"}
+    )
+    assert 'and "absolute_tolerance" 1e-12' in direct.run(expect=1).output
+    assert [cell["status"] for cell in direct.table("cells")] == ["ok", "ok", "failed"]
+    with pytest.raises(WrongAnswer):
+        compared(0.1 + 0.2 - 0.3, 0.0)
 
 
 def test_an_array_can_stand_for_a_tuple():

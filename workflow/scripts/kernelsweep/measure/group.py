@@ -152,7 +152,7 @@ def measure_group(
     """Returns the attempt, and whether a sample was killed from outside."""
     job, attempt = _Job(request, results, progress), None
     for watch, is_last in starts():
-        observer = Observer(results, request.goal.budget_s, watch)
+        observer = Observer(request, results, watch)
         forget_setups()
         with process.leaving_no_daemon():
             if attempt := job.measure(observer, Path(tempfile.mkdtemp(dir=scratch)), is_last):

@@ -13,6 +13,7 @@ from kernelsweep.measure.coverage import Coverage
 from kernelsweep.measure.runner import Runner
 from kernelsweep.model.observed import Accesses, Observed
 from kernelsweep.model.recipe import Cell
+from kernelsweep.model.requests import MeasureRequest
 
 ALWAYS_SPARE_S = 3  # a run this short is repeated under the tracer, whatever the budget
 _OF_THE_SYSTEM = ("/usr/", "/lib", "/bin/", "/sbin/", "/etc/")
@@ -21,11 +22,11 @@ _OF_THE_SYSTEM = ("/usr/", "/lib", "/bin/", "/sbin/", "/etc/")
 class Observer:
     """Make it before any `setup` runs. It does nothing for programs of our own."""
 
-    def __init__(self, results: Path, budget_s: float, watch: Watch) -> None:
-        self._results, self._budget_s, self._watch = results, budget_s, watch
+    def __init__(self, request: MeasureRequest, results: Path, watch: Watch) -> None:
+        self._results, self._budget_s, self._watch = results, request.goal.budget_s, watch
         self._files, self._inputs, self._environment = Files(results), Accesses(), dict[str, str]()
         self._traced, self._seen = Accesses(), set[str]()
-        self._coverage = Coverage()
+        self._coverage = Coverage(request)
 
     def _data(self, trace: Accesses) -> set[str]:
         own = inputs_of(replace(trace, read=trace.found, execute=(), stat=()), self._results).read

@@ -35,7 +35,7 @@ class Preparer:
         self._request, self._results, self._hardware = request, results, hardware
         self._scratch, self._folders = scratch, dict[str, Path]()  # of the builds, by key
         self.observed: list[Observed] = []  # by the builds
-        self._coverage, self._like = Coverage(), ""  # and a build that was traced
+        self._coverage, self._like = Coverage(request), ""  # and a build that was traced
 
     def _build_here(self, cells: Iterable[PlannedCell]) -> None:
         """Those that no build job has made, or tried to."""

@@ -5,7 +5,7 @@ import dataclasses
 import pickle
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,13 @@ Answer = dict[str, Any]
 TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 _MOST_DEPTH = 12
 _MOST_FIELDS = 100  # of a tuple whose numbers are each judged by their own size
+
+
+class Tolerance(NamedTuple):
+    """A number may be off by the sum of the two."""
+
+    relative: float | None = None  # by default, it follows from the dtype
+    absolute: float = 0
 
 
 def flattened(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
@@ -106,18 +113,19 @@ def float_bytes(answer: Answer) -> int:
     return min((min(8, array.real.dtype.itemsize) for array in arrays), default=8)
 
 
-def _is_off(found: np.ndarray, expected: np.ndarray, tolerance: float | None) -> np.ndarray:
-    if tolerance is None or {found.dtype.kind, expected.dtype.kind} - set("biufc"):
+def _is_off(found: np.ndarray, expected: np.ndarray, tolerance: Tolerance) -> np.ndarray:
+    if tolerance == Tolerance() or {found.dtype.kind, expected.dtype.kind} - set("biufc"):
         return found != expected
     kind = np.result_type(found, expected, float)
     found, expected = found.astype(kind), expected.astype(kind)
     # A value near zero is often a difference of typical ones, and has their rounding errors.
     sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
     typical = np.median(sizes) if sizes.size else 0
-    return ~np.isclose(found, expected, tolerance, tolerance * typical, equal_nan=True)
+    relative, absolute = tolerance.relative or 0, tolerance.absolute
+    return ~np.isclose(found, expected, relative, relative * typical + absolute, equal_nan=True)
 
 
-def _difference(found: Any, expected: Any, tolerance: float | None, usual: float) -> str | None:
+def _difference(found: Any, expected: Any, tolerance: Tolerance, usual: float) -> str | None:
     if is_same(found, expected):
         return None
     if not (isinstance(found, np.ndarray) and isinstance(expected, np.ndarray)):
@@ -130,18 +138,20 @@ def _difference(found: Any, expected: Any, tolerance: float | None, usual: float
         found = found.reshape(expected.shape)
     if found.shape != expected.shape:
         return f" has the shape {found.shape}, not {expected.shape}"
-    if tolerance is None and expected.dtype.kind in "fc":
-        tolerance = usual
+    if tolerance.relative is None and expected.dtype.kind in "fc":
+        tolerance = tolerance._replace(relative=usual)
     if not (is_off := _is_off(found, expected, tolerance)).any():
         return None
     first = tuple(map(int, np.argwhere(is_off)[0])) if found.ndim else ()
     index = f"[{', '.join(map(str, first))}]" * bool(first)
     many = f"; {is_off.sum():,} of {found.size:,} values differ" * (found.size > 1)
-    allowed = f" (`tolerance` is {tolerance:g})" if tolerance is not None else ""
+    allowed = ""
+    if tolerance.relative is not None:
+        allowed = " (`tolerance` is {:g}, and `absolute_tolerance` {:g})".format(*tolerance)
     return f"{index} is {found[first]}, not {expected[first]}{many}{allowed}"
 
 
-def require_equal(found: Answer, expected: Answer, tolerance: float | None, whose: str) -> None:
+def require_equal(found: Answer, expected: Answer, tolerance: Tolerance, whose: str) -> None:
     """Without a tolerance, whole numbers must be equal, and floats as near as the baseline's dtype allows."""
     usual = TOLERANCES[float_bytes(expected)]
     found, expected = _split_like(found, expected), _split_like(expected, found)

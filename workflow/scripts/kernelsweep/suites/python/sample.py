@@ -211,7 +211,8 @@ def _check(
             )
             whose = ", ".join(differing) + when
             try:
-                answers.require_equal(called.answer, expected, options["tolerance"], whose)
+                tolerance = answers.Tolerance(*options["tolerance"])
+                answers.require_equal(called.answer, expected, tolerance, whose)
             except WrongAnswer:
                 if called.has_steady_inputs():
                     raise

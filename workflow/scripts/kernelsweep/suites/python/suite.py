@@ -49,6 +49,7 @@ _Tolerance = Annotated[
 class PythonSettings(BenchmarkSettings):
     file: Annotated[str, Field(min_length=1)]
     tolerance: _Tolerance = None  # by default, it follows from the dtype
+    absolute_tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
     seed: Annotated[int, Field(ge=0)] = 1
     inputs: Values = []
 
@@ -165,7 +166,7 @@ class PythonSuite(BaseSuite):
             "cell": cell,
             "variants": self._variants,
             "references": [] if settings.tolerance == "none" else self._references(cell, hardware),
-            "tolerance": settings.tolerance,
+            "tolerance": [settings.tolerance, settings.absolute_tolerance],
             "rng_seed": settings.seed,
         }
         builds = {}
