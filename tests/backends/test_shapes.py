@@ -15,8 +15,8 @@ from kernelsweep.model.machine import Target
 from project import TESTS_ALL, shapes_in
 
 ARCHITECTURES = [number for number in nvrtc.nvrtcGetSupportedArchs()[1] if number >= 70]
-if not TESTS_ALL:  # the oldest of each generation
-    ARCHITECTURES = sorted({number // 10: number for number in reversed(ARCHITECTURES)}.values())
+if not TESTS_ALL:  # other tests build for sm_86
+    ARCHITECTURES = [min(ARCHITECTURES), 90, max(ARCHITECTURES)]
 SPOILT_RESULT = ("[e] = value", "[e] = value * 1.001")
 BUILDS = {
     "sort": ("sort.build_cuda", {"variant": "v2", "dtype": "int32"}, ("> encoded(b)", "< encoded(b)")),

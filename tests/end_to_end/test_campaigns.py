@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from direct import Direct
 from project import REPOSITORY, benchmark, command, needs, own_lines
 
 SORTS = benchmark("sort", "variant", variant=["numpy", "fused"], log2n=10)
@@ -146,7 +147,7 @@ def test_cuda_cells_go_through_the_pipeline(project):
 def test_conda_runs_and_keys_timed_jobs_on_its_own_python(project):
     needs("conda")
     project.configure(sorts=SORTS, regions=benchmark("overhead", threads=1))
-    project.run()
+    Direct(project.folder).run()
     plain = project.table("samples")
     with_conda = ("--cores", "8", "--sdm", "conda")
     assert project.run(*with_conda).measured == ["regions", "sorts"]

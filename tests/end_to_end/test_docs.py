@@ -54,7 +54,7 @@ def test_the_readme_shows_the_stencil_as_it_is():
     assert all(path.read_text() in readme for path in REPOSITORY.glob("examples/numba-stencil/*.*"))
 
 
-def test_the_library_example():
+def test_the_library_example(own_cache):
     (block,) = (block for block in blocks("python") if block.id.startswith("suites"))
     exec(block.values[0], found := {})
     assert found["keys"].tolist() == [1, 2, 3]

@@ -15,7 +15,7 @@ import real_projects
 from direct import Direct
 from kernelsweep.inputs import hashes
 from kernelsweep.inputs.variables import inherited
-from project import command, needs
+from project import TESTS_ALL, command, needs
 from real_projects import WORK, shown
 
 PRINTS_WORK = '#include <stdio.h>\nint main(void) {{ printf("work: %d.00 ms\\n", {}); }}\n'
@@ -97,7 +97,7 @@ class Model:
 EDITS = st.tuples(st.sampled_from([*Model.FILES, "LEVEL"]), st.integers(0, 2))
 
 
-@settings(max_examples=4)
+@settings(max_examples=4 if TESTS_ALL else 2)
 @given(st.lists(EDITS | st.sampled_from(["revert", "touch", "log in"]), min_size=7, max_size=7))
 def test_any_sequence_of_changes_gives_what_an_empty_folder_would(tmp_path_factory, steps):
     needs("cc")
