@@ -96,3 +96,13 @@ def test_our_formulas_give_maqaos_derived_columns():
             ):
                 misses.append((ours.location, run.axes["threads"]))
     assert misses == [("BsplineAllocator.hpp:171", "16")]
+
+
+@pytest.mark.parametrize("kind", ["weak", "strong", None])
+@pytest.mark.parametrize(("unit", "rate"), [("MLUPS", 360), ("1/s", 360), ("ns/day", None)])
+def test_a_rate_of_work_grows_with_the_ranks_and_one_of_simulated_time_need_not(kind, unit, rate):
+    rates = {1: 100, 4: rate or (360 if kind == "strong" else 90)}
+    metrics = [Metric("r", unit, "higher")]
+    cells = [CellResult({"ranks": n}, metrics=metrics, values={"r": [r]}) for n, r in rates.items()]
+    _, row = (r for _, r in scaling_rows(cells, kind))
+    assert (row["efficiency_percent"], row["speedup"]) == pytest.approx((90, 3.6))

@@ -369,3 +369,10 @@ def test_under_another_executor_the_jobs_run_there(project):
     project.configure(other=command("true"))
     assert project.run("results/tables/cells.csv", *executor).measured == ["other"]
     assert [cell["benchmark"] for cell in project.table("cells")] == ["other"]
+
+
+def test_a_dry_run_whose_reader_leaves_early(installed):
+    installed.configure(b=command("true"))
+    process = installed.start("run", "-n")
+    process.stdout.close()
+    assert process.wait(300) == 0

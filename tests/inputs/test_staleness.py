@@ -374,3 +374,19 @@ def test_a_large_file_is_hashed_once_and_again_when_it_changes(tmp_path, monkeyp
         large.write_text("b" * 2**20)
         os.utime(large, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert hashes.content_hash(large, tmp_path) == "b"
+
+
+@pytest.mark.parametrize("name", ["./solver", "bin/on-the-path", "solver.py"])
+def test_a_program_that_starts_elsewhere_counts_though_only_its_deck_is_listed(direct, name):
+    direct.write("srun", "#!/bin/sh").chmod(0o755)  # it never opens the program
+    direct.write("deck", "1")
+    direct.write(name, "one").chmod(0o644 if name.endswith(".py") else 0o755)
+    direct.environment["PATH"] += f":{direct.folder}/bin"
+    run = f"./srun {name.removeprefix('bin/')} deck -o out"
+    direct.write("out", "1")
+    direct.configure(b=command(run, inputs="deck"))
+    direct.run()
+    direct.write("out", "2")
+    assert direct.run().measured == []
+    direct.write(name, "two")
+    assert direct.run().measured == ["b"]

@@ -89,8 +89,9 @@ def test_line_ends_marks_and_stray_bytes_change_no_value(read, name):
         b"\x1b[1;32m" + line.replace(b" ", b"\x1b[0m ", 1) + b"\x1b[0m\n"
         for line in clean.splitlines()
     )
-    stray = b"".join(b"\xff" + clean[i : i + 50] for i in range(0, len(clean), 50))
-    for changed in (clean.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + clean, coloured, stray):
+    stray = b"".join(clean[i : i + 50] + b"\xff" for i in range(0, len(clean), 50))
+    saved = (clean.decode().encode(encoding) for encoding in ("utf-8-sig", "utf-16"))
+    for changed in (clean.replace(b"\n", b"\r\n"), *saved, coloured, stray):
         assert values_of(read(changed)) == values_of(read(clean))
     if FIXTURES[name].suffix != ".json":
         noisy = read(clean.replace(b"\n", b"\nWARNING: a library says 42\n"))
@@ -365,3 +366,68 @@ def test_two_folders_show_their_worst_loss_and_any_beside_the_headline(bring):
     assert "Loss at name=k3: 0.900x in whole" in text
     assert "at k3" in bring(files, headline="Whole", **settings).text
     assert "Did you mean 'whole'" in bring(files, headline="wohle", **settings).text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "mac_roman", "utf-16"])
+@pytest.mark.parametrize(
+    "text", ["v,Time (µs)\na,1.5\n", "v;time\na;1.5µs\n", "µsec,v\n1.5,a\n", "v,time_µs\na,1.5\n"]
+)
+def test_microseconds_in_another_encoding_never_become_seconds(read, text, encoding):
+    assert read(text).runs[0].values[0].number == 1.5e-6
+    assert "Save it as UTF-8" in read(text.encode(encoding)).problem
+    assert read("v,time (s)\naprès,1.5\n".encode(encoding)).runs[0].values[0].number == 1.5
+
+
+WIDE = "size,Fortran (ms),CUDA (ms),peak (MB)\n1,8,4,3\n2,,5,3\n4,30,6,3\n"
+
+
+@pytest.mark.parametrize("asked", [{"compare": "Column"}, {"against": "fortran"}])
+def test_a_table_with_a_column_for_each_variant(bring, asked):
+    found = bring({"t.csv": WIDE}, **asked)
+    assert found.rows("comparisons", "size", "baseline", "candidate", "ratio") == [
+        ("1", "fortran", "cuda", pytest.approx(0.5)),
+        ("4", "fortran", "cuda", pytest.approx(0.2)),
+    ]
+    assert found.rows("samples", "column", "value", size="2") == [("cuda", 0.005)]
+
+
+def test_a_constant_column_is_not_the_one_compared(bring):
+    found = bring({"t.csv": "process,backend,time (s)\np,none,4\np,avx2,1\np,avx2,#N/A\n"})
+    assert found.rows("comparisons", "candidate", "ratio") == [("avx2", 0.25)]
+    assert "line 4 has no value" in found.text
+
+
+@pytest.mark.parametrize(("mean", "is_doubted"), [("1.0001", False), ("2.0", True)])
+def test_a_commit_that_changes_the_matrix_element_is_doubted(bring, mean, is_doubted):
+    log = "EvtsPerSec[MECalcOnly] (3a) = ( {}e+05 ) sec^-1\nMeanMatrixElemValue = ( {} +- 0.1 ) GeV^0\n"
+    files = {"old/log": log.format(1.0, 1.0), "new/log": log.format(1.1, mean)}
+    text = bring(files, axes={"commit": "(old|new)/"}, compare="commit").text
+    assert ("mean_me runs from 1 to 2" in text, "Doubtful" in text) == (is_doubted, is_doubted)
+
+
+def test_a_grid_names_every_axis_in_which_its_rows_differ(bring):
+    rows = [
+        f"{v},{process},{precision},{n},1"
+        for process, precision, n in (
+            ("ee", "double", 1),
+            ("tt", "double", 2),
+            ("ttg", "single", 3),
+        )
+        for v in "ab"
+    ]
+    text = bring({"t.csv": "\n".join(["v,process,precision,n,time (s)", *rows, ""])}).text
+    assert re.search(r"^ +ttg ", text, re.M)
+    assert "also differ in precision, n." in text
+
+
+def test_a_profile_lists_its_kernels_from_the_longest(bring):
+    header = (
+        '"ID","Process ID","Process Name","Kernel Name","Metric Name","Metric Unit","Metric Value"'
+    )
+    launches = [*((f"k{i}", 1) for i in range(20)), ("once", 5), *[("often", 2)] * 3]
+    rows = [f'"{i}","1","p","{k}","Duration","usecond","{t}"' for i, (k, t) in enumerate(launches)]
+    text = bring({"p.csv": "\n".join([header, *rows, ""])}).text
+    assert re.findall(r"^ +(\w+) +(\d) +(\d) µs", text, re.M)[:2] == [
+        ("often", "3", "6"),
+        ("once", "1", "5"),
+    ]

@@ -165,3 +165,28 @@ def test_the_index_of_pairs_loses_no_word(chunk, words):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "_WORTH_AN_INDEX", 0)
         assert text.words_in(chunk, words) == [word for word in words if word in chunk]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "printed", "expected"),
+    [
+        (r"t (?P<value>[\d.]+)", "t 9.5e-05 s", "only 9.5 of the number 9.5e-05"),
+        (r"(?P<value>\d+) s", "t 0.25 s", "only 25 of the number 0.25"),
+        (r"t.*(?P<value>[\d.]+)", "t 125 s", "only 5 of the number 125"),
+        (r"(?P<value>[\d.]+) s", "t 1e-3 s", "only 3 of the number 1e-3"),
+        (r"(?P<value>[\d.]+) s", "t 1,234.5 s", "only 234.5 of the number 1,234.5"),
+        (r"t (?P<value>\d+)", "t 12,5 s", "only 12 of the number 12,5"),
+        (r"^\d+,(?P<value>\d+)", "1024,125", 125),
+        (r"^(?P<value>[\d.]+)", "12.5,3.4", 12.5),
+        (r"^(?P<value>\d+)", "12,3,4", 12),
+        (r"t (?P<value>\d+)", "t 12. Done", 12),
+        (r"t (?P<value>\d+)", "t 12.00", 12),
+        (r"t\.+(?P<value>\d+)", "t....12", 12),
+        (r"t\.(?P<value>\d+)", "t.12", 12),
+        (r"(?P<value>[\d.]+)events", "3.5events", 3.5),
+        (r"v\d-(?P<value>\S+)", "v1-2.5e1", 25),
+    ],
+)
+def test_a_pattern_may_not_take_a_part_of_a_number(outcome, pattern, printed, expected):
+    found = outcome(f"{printed}\n", pattern=pattern, unit="s")
+    assert expected in found if isinstance(expected, str) else found == expected

@@ -186,3 +186,22 @@ def test_any_values_get_an_answer_in_plain_words(grid, metric, kind, rounds):
     assert not re.search(r"\bnan|\binf\b|None|`|  [,.;]", terminal_summary(summary, Path()))
     (answer,) = summary.answers
     assert bool(style.save(lambda: glance(answer))) == bool(answer.view.metrics)
+
+
+def test_labels_that_come_out_alike_are_numbered():
+    labels = [f"{'a' * 30}{middle}{'z' * 30}" for middle in "112"]
+    first, again, other = style.shortened(labels, 9)
+    assert first == again != other
+
+
+def test_the_picture_holds_the_baseline_wherever_it_is_listed():
+    times = dict(zip("abcdefgh", (1, 2, 3, 4, 5, 6, 99, 7), strict=True))
+    cells = [cell({"v": v}, time) for v, time in times.items()]
+    (answer,) = summary_of(benchmark(cells, paired=False, against="g")).answers
+    assert answer.bars.labels == list("abcdg")
+
+
+def test_no_stage_is_advised_while_most_of_the_time_is_in_none():
+    assert "next, time the 70% that" in printed(
+        benchmark([cell({"v": "a"}, 10, 2, 1, metrics=PHASES, noise=0)])
+    )

@@ -207,3 +207,15 @@ def test_what_does_not_apply_is_not_shown(direct):
     direct.run()
     assert re.search("Suite sort, .*threads=1", direct.report)
     assert not re.search("block=|memory=", direct.report)
+
+
+def test_paper_unfolds_the_alerts_and_gives_long_text_room(direct):
+    titles = ",".join(f"time {n} (s)" for n in range(20))
+    direct.write("t.csv", f"v,{titles}\na{' long name' * 6}{',1234.5' * 20}\nb{',2' * 20}\n")
+    direct.write("config/config.yaml", "imports: {t: [t.csv, lost, gone]}")
+    direct.run()
+    with opened(direct, 700) as page:
+        page.pdf()
+        page.emulate_media(media="print")
+        assert page.get_by_text("gone matches no file").is_visible()
+        assert page.locator('[data-name="results"] tbody tr').first.bounding_box()["height"] < 50

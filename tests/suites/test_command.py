@@ -1,5 +1,6 @@
 """The user's own program, through real make, cc and git."""
 
+import re
 import shutil
 import subprocess
 
@@ -256,3 +257,28 @@ def test_examples(direct, example):
     assert {cell["status"] for cell in direct.table("cells")} == {"ok"}
     assert {"wall", "cpu_time", "peak_memory"} <= {row["metric"] for row in direct.table("samples")}
     assert direct.table("comparisons")
+
+
+def test_an_axis_that_reaches_nothing_is_named(direct):
+    matrix = {"Block": [1, 2], "label": ["a", "b"]}
+    direct.configure(
+        b=command("true", matrix=matrix, compare="block"),
+        tied=command("true {Block}", matrix=matrix, compare="label", tie=["Block", "label"]),
+    )
+    assert re.findall(r"No command holds (\S+),", direct.run().output) == ["{Block}"]
+
+
+def test_a_count_that_is_a_key_can_be_used_like_an_axis(direct):
+    settings = {"matrix": {"n": 3}, "threads": "2*{n}", "oversubscribe": True}
+    direct.configure(b=command("echo {threads} $OMP_NUM_THREADS", check="^6 6$", **settings))
+    direct.run()
+    assert direct.table("cells")[0]["status"] == "ok"
+
+
+def test_a_script_with_windows_line_ends(direct):
+    for name, shell in (("a", "/bin/sh"), ("b", "/usr/bin/env bash")):
+        (direct.folder / name).write_bytes(f"#!{shell}\r\ntrue\r\n".encode())
+        (direct.folder / name).chmod(0o755)
+    direct.configure(b=command("./{name}", matrix={"name": ["a", "b"]}))
+    direct.run(expect=1)
+    assert ["Windows line ends" in cell["reason"] for cell in direct.table("cells")] == [True] * 2

@@ -213,3 +213,31 @@ def test_nsight_profiles_chosen_cells_apart_from_the_timed_runs(direct):
     assert len(direct.table("samples", metric="wall")) == 2
     direct.run("report")
     assert direct.table("profiles") == [row]
+
+
+def test_regions_are_set_against_the_timer_of_their_own_run(direct):
+    """The timed runs say that they take far longer than the profiled one, and all start slowly."""
+    source = r"""
+        #include <omp.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(void) {
+          usleep(300000);
+          const double start = omp_get_wtime();
+          _Pragma("omp parallel") if (!omp_get_thread_num()) usleep(400000);
+          printf("solve %f s\n", getenv("OMP_TOOL") ? omp_get_wtime() - start : 100.0);
+        }"""
+    needs("gcc", "addr2line")
+    direct.write("p.c", source)
+    settings = {
+        "sources": "p.c", "build": "gcc -g -fopenmp -o p p.c", "regions": True, "oversubscribe": True,
+        "matrix": {"threads": [1, 2]}, "compare": "threads", "metrics": {"solve": r"solve (?P<value>\S+) (?P<unit>s)"},
+    }  # fmt: skip
+    direct.configure(b=command("./p", **settings), one=command("OMP_NUM_THREADS=1 ./p", **settings))
+    assert "with threads=2, its parallel regions ran on 1 thread" in direct.run().output
+    (row,) = direct.table("scaling", benchmark="b", address="(program)", threads="2")
+    (region,) = direct.table("regions", benchmark="b", threads="2")
+    share = float(row["imbalance_percent"]) / 100
+    assert share > 0.1  # a half, less on a busy machine; against the timed runs, 0.002
+    assert float(region["global_speedup"]) == pytest.approx(1 / (1 - share), rel=0.1)

@@ -305,6 +305,14 @@ def test_a_result_that_should_be_zero_takes_an_absolute_tolerance(direct):
         compared(0.1 + 0.2 - 0.3, 0.0)
 
 
+def test_a_variant_that_alone_works_in_place_is_told_so(direct):
+    direct.write(
+        "mine.py", "arguments = lambda: [2, 1]\ncopy = sorted\ndef own(a): a.sort(); return a"
+    )
+    direct.configure(b=python(variant=["copy", "own"]))
+    assert "Only one of the two changes its arguments" in direct.run(expect=1).output
+
+
 def test_an_array_can_stand_for_a_tuple():
     compared(np.array([1.5, 2]), (1.5, 2))
     with pytest.raises(WrongAnswer, match="extra"):

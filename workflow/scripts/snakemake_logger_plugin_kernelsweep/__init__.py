@@ -5,6 +5,7 @@ a checkout's Snakefile has yet to choose its own copy.
 """
 
 import logging
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -70,8 +71,12 @@ class LogHandler(LogHandlerBase):
         return bool(super().filter(record))
 
     def _print(self, text: str | None) -> None:
-        if text:
-            print(text, file=sys.stdout if self.common_settings.stdout else sys.stderr, flush=True)
+        stream = sys.stdout if self.common_settings.stdout else sys.stderr
+        try:
+            if text:
+                print(text, file=stream, flush=True)
+        except BrokenPipeError:  # as after `| head`; Python would try again at its exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
     def _watchers_line(self, record: Any) -> str | None:
         event = JobEvent(record.log)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from kernelsweep.analysis.verdicts import Comparison
 from kernelsweep.model.results import CellResult
+from kernelsweep.wording import count
 
 BUSY_CPUS, BUSY_SHARE = 0.25, 0.05  # other work above both of these is worth a word
 RIVAL_CPUS = 0.15  # and so is this much on the CPUs that the samples are pinned to
@@ -24,6 +25,9 @@ def profile_doubt(timed: CellResult, profiled: CellResult) -> str | None:
     """The regions' shares describe the timed runs only if the profiled one took about as long."""
     if not (profiled.regions and "wall" in timed.values):
         return None
+    widest, asked = max(r.parallelism or 0 for r in profiled.regions[0]), timed.axes.get("threads")
+    if str(asked).isdecimal() and 0 < widest < int(str(asked)):
+        return f"its parallel regions ran on {count(int(widest), 'thread')}, and not on {asked}"
     usual, seen = statistics.median(timed.values["wall"]), profiled.values["wall"][0]
     if max(usual, seen) > 1.5 * min(usual, seen) + 0.1:
         return f"the run that profiled the regions took {seen:.3g} s, and a timed one {usual:.3g} s"
@@ -64,7 +68,10 @@ def doubts(
         found.append(
             f"the runs did unequal work: {least} produced {work[least]:,.0f} events against {max(work.values()):,.0f}"
         )
-    found += [cell.doubt for cell in cells if cell.doubt][:1]
+    for cell in [cell for cell in cells if cell.doubt][:1]:
+        own = [f"{a}={v}" for a, v in cell.axes.items() if any(c.axes.get(a) != v for c in cells)]
+        is_alone = own and any(other.doubt != cell.doubt for other in cells)
+        found.insert(0, f"with {', '.join(own)}, " * bool(is_alone) + str(cell.doubt))
     for comparison in comparisons:
         if (
             comparison.is_headline

@@ -52,11 +52,13 @@ def levels_of(cells: Sequence[CellResult], miss: float) -> Levels | None:
         for index, cell in enumerate(cells)
         if cell.rounds and first.metrics[0] in cell.metrics
     }
-    values = [sign * np.log(np.maximum(cell.values[name], _TINY)) for cell in own.values()]
+    steps = np.array([cell.resolutions.get(name, 0.0) for cell in own.values()])
+    # What is printed as 0 is below half a step.
+    floors = zip(own.values(), np.maximum(steps / 4, _TINY), strict=True)
+    values = [sign * np.log(np.maximum(cell.values[name], floor)) for cell, floor in floors]
     rounds = [cell.round_numbers for cell in own.values()]
     owners = np.repeat(np.arange(len(own)), list(map(len, rounds)))
     fit = noise.fit(np.concatenate(values), owners, np.concatenate(rounds))
-    steps = np.array([cell.resolutions.get(name, 0.0) for cell in own.values()])
     blur = np.log1p(steps / 2 / np.exp(sign * fit.levels)) * (first.metrics[0].unit != COUNT)
     return Levels(list(own), fit, *fit.bounds(miss), blur, values, rounds)
 

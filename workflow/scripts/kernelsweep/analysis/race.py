@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kernelsweep.model.results import CellResult
 
 MISS = 0.001  # the chance for each end of a cell's interval, under the model of the noise
 FEWEST_ROUNDS = 2  # before a cell drops out
+MOST_STEPS_FROM_ZERO = 10  # of the last printed digit, for a time of 0 to be believed
 COLUMNS = ("rank", "ratio", "low", "high", "rounds", "tied")
 
 
@@ -33,9 +34,19 @@ class Standing:
         return math.log1p(-margin) <= self.at_least and self.at_most <= math.log1p(margin)
 
 
+def _believable(cells: Sequence[CellResult]) -> Sequence[CellResult]:
+    """Without the values of those that take no time, while every other takes long: they did not run."""
+    idle = {index for index, cell in enumerate(cells) if cell.takes_no_time}
+    timed = [cell for index, cell in enumerate(cells) if idle and cell.rounds and index not in idle]
+    least = min((min(cell.values[cell.metrics[0].name]) for cell in timed), default=0)
+    steps = {i: cells[i].resolutions.get(cells[i].metrics[0].name, 0) for i in idle}
+    unlikely = {index for index, step in steps.items() if least > MOST_STEPS_FROM_ZERO * step}
+    return [replace(c, values={}) if i in unlikely else c for i, c in enumerate(cells)]
+
+
 def standings(cells: Sequence[CellResult]) -> list[Standing]:
     """The leader first. Empty if nothing is measured, or it is not known which way is better."""
-    if not (found := levels_of(cells, MISS)):
+    if not (found := levels_of(_believable(cells), MISS)):
         return []
     fit = found.fit
     # A cell with few samples must be further ahead, as there are many such to be lucky.

@@ -29,6 +29,12 @@ COLUMNS = (
     "local_speedup",
     "global_speedup",
 )
+_SLACK = 1.15  # by which a timer may fall short of them, from its rounding or another run's noise
+
+
+def spans_the_regions(seconds: float, regions: Sequence[Region]) -> bool:
+    """A program's own timer leaves out its start, and may leave out regions too."""
+    return sum(region.wall_s for region in regions if not region.level) <= _SLACK * seconds
 
 
 def _derived(region: Region, application_s: float) -> Region:

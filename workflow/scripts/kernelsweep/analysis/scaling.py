@@ -9,8 +9,9 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from kernelsweep.analysis.regions import summarise
+from kernelsweep.analysis.regions import spans_the_regions, summarise
 from kernelsweep.analysis.rows import Row
+from kernelsweep.model.metric import Metric
 from kernelsweep.model.results import CellResult
 from kernelsweep.units import parse_unit
 
@@ -27,7 +28,6 @@ COLUMNS = (
     "efficiency_percent",
     *LOSSES,
 )
-_NOISE = 1.15  # by which the profiled run may be slower than the timed ones
 COUNTS = ("nodes", "ranks", "threads")
 
 
@@ -38,6 +38,12 @@ def _workers(cell: CellResult) -> int | None:
         if all(count.isdecimal() and int(count) for count in counts)
         else None
     )
+
+
+def is_a_total_rate(metric: Metric) -> bool:
+    """One of work done, by all workers. Simulated time, as in ns/day, does not grow with the work."""
+    unit = parse_unit(metric.unit)
+    return unit.is_rate and parse_unit(metric.unit.partition("/")[0]).name != "s"
 
 
 def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
@@ -59,11 +65,10 @@ def _parts(cell: CellResult) -> dict[str, tuple[str, float, tuple[float, ...]]]:
     }
     split: tuple[float, ...] = ()
     sync, wall = sum(r.sync_s for r in outermost), sum(r.wall_s for r in outermost)
-    # A program's own timer leaves out its start. If it leaves out regions too, its time has no split.
-    is_whole = headline.name == "wall"
-    if outermost and (is_whole or (headline.unit == "s" and wall <= _NOISE * time)):
+    is_whole, timer = headline.name == "wall", cell.profiled_s or time
+    if outermost and (is_whole or (headline.unit == "s" and spans_the_regions(timer, outermost))):
         # As shares of the run that they were seen in, which may be a profiled one.
-        whole = (outermost[0].application_s or time) if is_whole else max(time, wall)
+        whole = (outermost[0].application_s or time) if is_whole else max(timer, wall)
         # A rank that is slow in one region may catch up in another, and then nobody waits.
         ranks = min(sum(r.rank_wait_s or 0 for r in outermost), max(0, whole - wall))
         own = (sync, ranks, whole - wall - ranks, wall - sync)
@@ -86,17 +91,17 @@ def scaling_rows(
         if fewest == most or not (base := _parts(members[0])) or not (last := _parts(members[-1])):
             continue
         # Undeclared, a program that takes longer with more workers is taken to do more with them.
-        kind = (
-            members[0].axes.get("scaling")
-            or declared
-            or ("weak" if last[PROGRAM][1] > base[PROGRAM][1] else "strong")
-        )
+        is_total = is_a_total_rate(members[0].metrics[0])
+        takes_longer = last[PROGRAM][1] > base[PROGRAM][1] and not is_total
+        kind = members[0].axes.get("scaling") or declared or ("weak" if takes_longer else "strong")
         for cell in members:
             workers = _workers(cell) or 1
             ideal = 1 if kind == "weak" else fewest / workers
             for address, (location, time, split) in _parts(cell).items():
                 if address in base:
                     _, base_time, base_split = base[address]
+                    if is_total and kind == "weak" and address == PROGRAM:
+                        time *= workers / fewest  # for one worker's share
                     efficiency = base_time * ideal / time
                     row = dict(
                         zip(

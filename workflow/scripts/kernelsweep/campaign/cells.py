@@ -38,6 +38,7 @@ class Benchmark:
     remeasure: bool
     is_profiled: Callable[[Cell], bool]
     subjects: dict[str, str]  # of the commits of a range
+    notes: list[str]
     cluster_notes: list[str]
 
     @property
@@ -67,7 +68,7 @@ class Benchmark:
             subjects=self.subjects,
             compared=self.compared if len(self.compared) > 1 else [],
             find=settings.find,
-            notes=self.cluster_notes if has_platforms else [],
+            notes=self.notes + self.cluster_notes * has_platforms,
             idle=[
                 name
                 for name, axis in self.suite.axes.items()
@@ -113,9 +114,9 @@ class Benchmark:
 
 
 def _axis_name(typed: str, axes: Iterable[str], key: str, owner: str = "matrix") -> str:
-    for name in (typed, typed.lower()):
-        if name in axes:
-            return name
+    alike = [name for name in axes if name.lower() == typed.lower()]
+    if alike:
+        return typed if typed in alike else alike[0]
     raise SettingError(
         key, f"the {owner} has no axis {typed!r}. {nearest(typed, axes) if axes else ''}".strip()
     )
@@ -330,8 +331,21 @@ def _benchmark(name: str, configuration: Configuration, remeasure: bool) -> Benc
         remeasure,
         _selector("profile", settings.profile, suite, matrix),
         subjects,
+        _unused_axes(suite, matrix, [bundle for bundle in bundles if varied.issuperset(bundle)]),
         _unused_gpus(settings, configuration.platforms),
     )
+
+
+def _unused_axes(
+    suite: Suite, matrix: dict[str, list[AxisValue]], compared: list[list[str]]
+) -> list[str]:
+    """One that is tied to an axis in use is a label."""
+    unused = set(getattr(suite, "unused_axes", ()))
+    return [
+        f"No command holds {{{first}}}, so its values all run the same."
+        for first, *tied in compared
+        if unused.issuperset([first, *tied]) and len(matrix[first]) > 1
+    ]
 
 
 def _unused_gpus(settings: BenchmarkSettings, platforms: Mapping[str, Platform]) -> list[str]:

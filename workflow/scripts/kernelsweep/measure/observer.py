@@ -1,6 +1,5 @@
 """Find out what a group's programs read, and notice if it changes while they are measured."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -68,12 +67,12 @@ class Observer:
                 continue
             own = merged([once_only(program.setup), Accesses(read=[*program.inputs.values()])])
             if not fits:
-                named = [] if program.origin else list(map(os.path.abspath, program.executables))
-                own = merged([own, Accesses(read=named, doubts=["long"])])
+                own = merged([own, Accesses(doubts=["long"])])
             elif cell in taken_s and cell in searched:
                 own = merged([own, self._in_a_search(searched[cell], runner, seed, taken_s[cell])])
             elif cell in taken_s:
                 own = merged([own, self._spare_runs(runner, seed, taken_s[cell])])
+            own = merged([own, Accesses(read=program.named)]) if own.doubts else own
             traces.append(replace(own, doubts=()) if program.inputs else own)
             self._environment |= program.environment
         if (traced := merged([self._traced, *traces])) != self._traced:

@@ -43,6 +43,7 @@ class CellResult:
     build: BuildFacts | None = None  # of the timed kernel
     timeline: list[RegionInstance] = field(default_factory=list)
     profile: list[ProfiledMetric] = field(default_factory=list)
+    profiled_s: float | None = None  # the headline in the run that gave the regions, if a time
     places: list[RankPlace] = field(default_factory=list)  # in the last round
     counters: dict[str, int] = field(default_factory=dict)
     script: str | None = None  # of a user's program
@@ -65,6 +66,11 @@ class CellResult:
     def is_waiting(self) -> bool:
         """Whether a search has not come to it."""
         return not (self.round_numbers or self.failure or self.skipped)
+
+    @property
+    def takes_no_time(self) -> bool:
+        first = next(iter(self.metrics), None)
+        return bool(first and first.unit == "s" and not any(self.values[first.name]))
 
     def in_rounds(self, numbers: Container[int]) -> "CellResult":
         kept = [number in numbers for number in self.round_numbers]

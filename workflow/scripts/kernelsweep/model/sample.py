@@ -41,6 +41,7 @@ class Program:
     kept_bytes: int = KEPT_BYTES  # of its standard output
     # For a user's program:
     executables: Sequence[Path] = ()  # which are moved in memory between rounds
+    named: Sequence[str] = ()  # the programs and scripts in its command, for a trace in doubt
     origin: Path | None = None  # if set, the folder is made a copy of this one before each sample
     inputs: Mapping[str, str] = field(default_factory=dict)  # each path, by its name in that copy
     files: Mapping[str, str] = field(default_factory=dict)  # to keep, by how a metric names them

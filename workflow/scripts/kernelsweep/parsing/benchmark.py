@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kernelsweep.analysis.doubts import profile_doubt
 from kernelsweep.analysis.names import NAME, by_name
+from kernelsweep.analysis.regions import spans_the_regions
 from kernelsweep.model.failure import Cause, Failure
 from kernelsweep.model.metric import Reading
 from kernelsweep.model.recipe import Cell
@@ -31,6 +32,19 @@ def _with_profile(timed: CellResult, profiled: CellResult) -> CellResult:
         doubt=timed.doubt or profile_doubt(timed, profiled),
         failure=timed.failure or failure,
     )
+
+
+def _with_own_timer(cell: CellResult, profiled: CellResult) -> CellResult:
+    """The regions are set against the timer of their own run, as another run's noise would pass for serial time."""
+    if not (cell.regions and cell.metrics and profiled.metrics[:1] == cell.metrics[:1]):
+        return cell
+    headline, (regions, *_) = cell.metrics[0], cell.regions
+    if headline.unit != "s" or headline.name == "wall":
+        return cell
+    seconds = profiled.values[headline.name][0]
+    if spans_the_regions(seconds, regions):
+        regions = [replace(region, application_s=seconds) for region in regions]
+    return replace(cell, regions=[regions], profiled_s=seconds)
 
 
 def _with_axes(group: GroupResult, axes: list[str]) -> GroupResult:
@@ -81,6 +95,9 @@ def parse_benchmark(
         for profile in wanted.profiles:
             find = by_axes(read(profile.source, profile.reading, profile.cells).cells)
             cells = [_with_profile(c, profiled) if (profiled := find(c.axes)) else c for c in cells]
+            if any(cell.regions for cell in cells) and not profile.reading.profiler:
+                find = by_axes(read(profile.source, request.reading, profile.cells).cells)
+                cells = [_with_own_timer(c, own) if (own := find(c.axes)) else c for c in cells]
         return [replace(first, cells=cells), *others]
 
     groups = [group for wanted in request.groups for group in results_of(wanted)]

@@ -31,7 +31,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Format:
-    """The fields are those of a Reader, but for the last four."""
+    """The fields are those of a Reader, but for the last five."""
 
     drafts: Callable[[Lines], Iterator[Draft]]
     markers: Sequence[str]
@@ -44,6 +44,7 @@ class Format:
     unless_told: Mapping[str, str] = field(
         default_factory=dict
     )  # for axes that only some runs print
+    answer: str | None = None  # the metric in which cells that are compared should agree
 
     def read(self, lines: Lines) -> Iterator[Run]:
         return (Run(**vars(draft)) for draft in self.drafts(lines))

@@ -1,5 +1,6 @@
 """Imported logs become benchmarks, with groups like those that were measured here."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,10 +19,12 @@ from kernelsweep.model.results import (
 from kernelsweep.model.run import Log
 from kernelsweep.readers.pooling import DEVICE, FILE, cells_of, device_of, with_defaults
 from kernelsweep.readers.registry import installed_readers, reader_named
+from kernelsweep.readers.wide import COLUMN, by_column
 from kernelsweep.units import direction
 from kernelsweep.wording import count, nearest
 
 MOST_NOTES = 5
+_SAME_ANSWER = 0.01  # relative; single precision moves a mean matrix element far less
 _EARLIER = ("old", "before", "base", "baseline")
 
 
@@ -53,6 +56,18 @@ def _across_machines(groups: list[list[CellResult]]) -> list[str]:
         return []
     example = " against ".join(mixed[0])
     return [f"In {count(len(mixed), 'group')}, the cells ran on different hardware: {example}."]
+
+
+def _with_answers_checked(group: list[CellResult], metric: str | None) -> list[CellResult]:
+    """A change that computes something else is no speed-up."""
+    answers = [value for cell in group for value in cell.values.get(metric or "", ())]
+    if not answers or math.isclose(min(answers), max(answers), rel_tol=_SAME_ANSWER):
+        return group
+    doubt = (
+        f"{metric} runs from {min(answers):.4g} to {max(answers):.4g}, so the cells differ"
+        " in what they compute, or in their random numbers"
+    )
+    return [replace(cell, doubt=cell.doubt or doubt) for cell in group]
 
 
 def _natural(value: AxisValue) -> tuple[int, float]:
@@ -94,9 +109,8 @@ def _compared(source: Import, kind: str, cells: list[CellResult]) -> str | None:
     default = reader_named(kind).compare if kind in installed_readers() else "*"
     is_numeric = {axis: all(_natural(c.axes[axis])[0] == 0 for c in cells) for axis in axes}
     candidates = sorted(axes, key=is_numeric.__getitem__) if default == "*" else [default]
-    return next(
-        (a for a in (*candidates, FILE) if a in axes and len(_groups(cells, a)) < len(cells)), None
-    )
+    varying = (a for a in (*candidates, FILE) if a in axes and len({c.axes[a] for c in cells}) > 1)
+    return next((axis for axis in varying if len(_groups(cells, axis)) < len(cells)), None)
 
 
 def _notes(logs: Sequence[Log], cells: list[CellResult]) -> list[str]:
@@ -121,7 +135,7 @@ def _notes(logs: Sequence[Log], cells: list[CellResult]) -> list[str]:
 
 
 def _benchmark(
-    name: str, source: Import, logs: list[Log], cells: list[CellResult]
+    name: str, source: Import, logs: list[Log], cells: list[CellResult], answer: str | None
 ) -> BenchmarkResult:
     axes, compare = list(cells[0].axes), _compared(source, logs[0].format, cells)
     is_asked = bool(source.compare or source.against) and compare in (
@@ -129,7 +143,7 @@ def _benchmark(
         FILE,
         DEVICE,
     )
-    groups = _groups(cells, compare, is_asked)
+    groups = [_with_answers_checked(own, answer) for own in _groups(cells, compare, is_asked)]
     numeric = [a for a in axes if a != compare and all(_natural(c.axes[a])[0] == 0 for c in cells)]
     groups.sort(key=lambda group: [_natural(group[0].axes[axis]) for axis in numeric])
     against = compare and (_spelt(source.against, _values(cells, compare)) or source.against)
@@ -153,6 +167,16 @@ def _led_by(headline: str | None, cell: CellResult) -> CellResult:
         if m.name == name
     ]
     return replace(cell, metrics=first + [m for m in cell.metrics if m.name != name])
+
+
+def _compares_columns(source: Import, logs: list[Log]) -> bool:
+    """Whether `compare` says so, or `against` names one, and neither can mean an axis."""
+    runs = [run for log in logs for run in log.runs]
+    if source.compare:
+        return bool(_spelt(source.compare, [COLUMN])) and all(COLUMN not in r.axes for r in runs)
+    titles = {value.metric.name for run in runs for value in run.values}
+    values = {value for run in runs for value in run.axes.values()}
+    return bool(_spelt(source.against, titles)) and not _spelt(source.against, values)
 
 
 def _slips(source: Import, cells: list[CellResult]) -> Iterator[str]:
@@ -195,10 +219,12 @@ def imported(source: Import, logs: list[Log]) -> Parsed:
         is_asked = source.rules.axes or source.compare or source.against
         keeps_apart = getattr(reader, "is_one_experiment", False) and not is_asked
         own = with_defaults(own, getattr(reader, "unless_told", {}))
+        own = by_column(own) if _compares_columns(source, own) else own
         cells = [_led_by(source.headline, cell) for cell in cells_of(own, bool(pools), keeps_apart)]
         every += cells
         if kept := [cell for cell in cells if not _is_excluded(cell, source)]:
             own_name = name if len(by_format) == 1 else f"{name}/{kind}"
-            benchmarks.append(_benchmark(own_name, source, own, kept))
+            answer = getattr(reader, "answer", None)
+            benchmarks.append(_benchmark(own_name, source, own, kept, answer))
     slips = [*_slips(source, every), *["exclude: it leaves no cell."] * (not benchmarks)]
     return Parsed(benchmarks, warnings + [f"imports.{name}.{slip}" for slip in slips if every])

@@ -19,6 +19,10 @@ from kernelsweep.wording import nearest
 
 Printed = tuple[tuple[str, str], ...]  # the axes that tell a benchmark from others in one output
 MAY_BE_CUT = "line {} has no line end, so its last number may be cut short; add one if it is whole"
+_NUMBER = re.compile(
+    r"(?<![\d.])(?<!\d,)(?:\d++(?:(?:,\d{3})++(?!\d)(?:\.\d++)?|[.,]\d++)?|(?<!\w)\.\d++)"
+    r"(?:[eE][+-]?\d++)?+(?![.,]?\d)"
+)
 
 
 class Found(NamedTuple):
@@ -43,6 +47,18 @@ def _may_be_cut(match: Match) -> bool:
     return not parse_unit(unit).is_known
 
 
+def _require_a_whole_number(rule: MetricRule, match: Match) -> None:
+    """`[\\d.]+` takes 9.5 from 9.5e-05, and `\\d+ ms` takes 25 from 0.25 ms."""
+    value, start = match.groups["value"], len(match.before)
+    for number in _NUMBER.finditer(match.before + value + match.after):
+        is_cut = any(number.start() < end < number.end() for end in (start, start + len(value)))
+        if is_cut and re.sub(r"\.0+$", "", number[0]) != value:
+            raise Unreadable(
+                f"{rule.name}: on line {match.line}, the pattern takes only {value} of the number"
+                rf" {number[0]}. Write (?P<value>\S+), and spell out what is beside it"
+            )
+
+
 def _pattern_values(rule: MetricRule, text: Text, notes: list[str]) -> Iterator[Found]:
     assert rule.pattern
     names, above = axes_of(rule), list[tuple[int, str]]()
@@ -50,6 +66,7 @@ def _pattern_values(rule: MetricRule, text: Text, notes: list[str]) -> Iterator[
         if _may_be_cut(match):
             notes.append(MAY_BE_CUT.format(match.line))
             continue
+        _require_a_whole_number(rule, match)
         groups = match.groups
         unit = groups.get("unit", "") if rule.unit is None else rule.unit
         axes = tuple((name, label) for name in names if (label := groups[name].strip()))

@@ -31,6 +31,9 @@ PROCESS_METRICS = {
 }
 # Its messages give the cause first, and then pages of advice. Its exit statuses are its own.
 _OPEN_MPIS_BOX = re.compile(r"^-{74}\n(?!Primary job)((?:[^\n-].*\n){1,4})", re.MULTILINE)
+_NO_INTERPRETER = re.compile(
+    r"required file not found|bad interpreter|\\r\W: "
+)  # as bash and env say
 
 
 def last_words(process: Finished) -> str:
@@ -55,6 +58,8 @@ def exit_failure(process: Finished, timeout_s: float) -> Failure | None:
     else:
         return None
     reason = ": ".join(filter(None, (how, last_words(process))))
+    if _NO_INTERPRETER.search(process.stderr[-1000:]):
+        reason += ". A script with Windows line ends fails so"
     return Failure(Cause.TIMEOUT if process.timed_out else Cause.CRASH, reason)
 
 

@@ -11,6 +11,7 @@ from kernelsweep.model.failure import Unreadable
 from kernelsweep.readers.text import Text
 
 _REACH = 2**16  # how many characters a match can span, where one chunk meets the next
+_AROUND = 40  # characters on each side of a value, to see if its number goes on
 _BASE_S, _PER_CHARACTER_S = 2, 2e-6
 
 
@@ -18,12 +19,22 @@ class Match(NamedTuple):
     groups: dict[str, str]  # `value` is the group of that name, or else the first, or else all
     line: int  # of the value
     open_group: str | None  # the one that reaches the end of a file, and so may be cut short
+    before: str  # the value. Here and after it, a comma that the pattern matches is a blank
+    after: str
 
 
 def group_names(pattern: str) -> list[str]:
     """But for one that stands in for `value`."""
     numbers = regex.compile(pattern).groupindex
     return [name for name, number in numbers.items() if number > 1 or "value" in numbers]
+
+
+def _around(match: regex.Match[str], group: int) -> tuple[str, str]:
+    text, (start, end) = match.string, match.span()
+    first, last = match.span(group) if match[group] else (start, start)
+    before = text[max(0, start - _AROUND) : start] + text[start:first].replace(",", " ")
+    after = text[last:end].replace(",", " ") + text[end : end + _AROUND]
+    return before[-_AROUND:], after[:_AROUND]
 
 
 def matches(pattern: str, text: Text) -> Iterator[Match]:
@@ -46,7 +57,7 @@ def matches(pattern: str, text: Text) -> Iterator[Match]:
                     ends = {"value": value, **compiled.groupindex}.items()
                     open_group = next((n for n, i in ends if match.end(i) == len(window)), None)
                 own_line = line + window.count("\n", start, max(match.start(value), match.start()))
-                found.append(Match(groups, own_line, open_group))
+                found.append(Match(groups, own_line, open_group, *_around(match, value)))
                 line, start = line + window.count("\n", start, match.end()), match.end()
         except TimeoutError:
             raise Unreadable(

@@ -9,6 +9,8 @@ from kernelsweep.model.metric import Metric
 from kernelsweep.model.results import CellResult
 from kernelsweep.model.run import Run
 
+NO_TIME = "the time is 0: it needs more digits, or nothing ran, as after a failed CUDA launch"
+
 
 class Tally:
     def __init__(self, known: CellResult) -> None:
@@ -43,7 +45,7 @@ class Tally:
         if self.failure or self.skipped or not self._runs:
             return replace(self._known, failure=self.failure, skipped=self.skipped, **more)
         last = self._runs[-1]
-        return replace(
+        cell = replace(
             self._known,
             metrics=self._metrics,
             values={metric.name: list(self._values[metric.name]) for metric in self._metrics},
@@ -56,3 +58,4 @@ class Tally:
             doubt=next((run.doubt for run in self._runs if run.doubt), self._known.doubt),
             **more,
         )
+        return replace(cell, doubt=cell.doubt or NO_TIME) if cell.takes_no_time else cell

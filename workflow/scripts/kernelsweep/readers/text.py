@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kernelsweep.model.failure import Unreadable
 from kernelsweep.model.sample import LEFT_OUT
 
 CUT = "\0"  # marks a file's last line if that has no line end
@@ -14,6 +15,8 @@ MOST_JSON_CHARACTERS = 2**26
 _CHUNK, _WORTH_AN_INDEX = 2**21, 2**16
 _ESCAPES = re.compile(r"\x1b(\[[0-9;?]*+[A-Za-z]|\(B)")
 _LOOK_ALIKES = {"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2212": "-", "\ufeff": "", "\0": ""}
+# An unreadable byte at the start of a word, but for a byte-order mark, and then "s".
+_LOST_PREFIX = re.compile(r"\ufffd(?<![^\W\d_]\ufffd)(?<!\A\ufffd\ufffd)s(?:ec\w*)?(?![^\W_])")
 _SHOWN_CHARACTERS = 400
 _GAP = re.compile(r"\d+".join(map(re.escape, LEFT_OUT.split("{}"))))
 TOO_LONG = "the output is over 1 MiB, and the part that was not kept could count. Print less, as through grep"
@@ -28,6 +31,13 @@ def plain(text: str) -> str:
         *whole, last = text.split("\n")
         text = "\n".join([*map(str.rstrip, whole), last])
     return text
+
+
+def _without_stray_bytes(text: str) -> str:
+    """Raises Unreadable where leaving one out would make seconds of microseconds."""
+    if _LOST_PREFIX.search(text):
+        raise Unreadable("it is not UTF-8, so its µs cannot be told from s. Save it as UTF-8")
+    return text.replace("\ufffd", "")
 
 
 def words_in(chunk: str, words: Collection[str]) -> list[str]:
@@ -63,13 +73,13 @@ class Text:
             yield self._whole
             return
         assert self._path
-        with self._path.open(encoding="utf-8", errors="ignore") as file:
+        with self._path.open(encoding="utf-8", errors="replace") as file:
             if len(chunk := file.read(_CHUNK)) < _CHUNK:
-                self._whole = plain(chunk)
+                self._whole = _without_stray_bytes(plain(chunk))
                 yield self._whole
                 return
             while chunk:
-                yield plain(chunk + file.readline(LONGEST_LINE))
+                yield _without_stray_bytes(plain(chunk + file.readline(LONGEST_LINE)))
                 chunk = file.read(_CHUNK)
 
     def lines(self) -> Iterator[tuple[int, str]]:

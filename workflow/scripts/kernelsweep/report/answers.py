@@ -7,18 +7,15 @@ import pandas as pd
 from kernelsweep.report import losses, scaling, terms
 from kernelsweep.report.changes import change_sentences
 from kernelsweep.report.findings import findings
-from kernelsweep.report.numbers import format_quantity, format_share
+from kernelsweep.report.kernels import by_kernel, is_a_profile, slowest_kernels
 from kernelsweep.report.overview import overview
 from kernelsweep.report.races import race_sentences
 from kernelsweep.report.tables import Table
 from kernelsweep.report.two_sets import two_sets
 from kernelsweep.report.view import Bars, Finding, View
 from kernelsweep.report.winners import who_wins
-from kernelsweep.wording import count
 
 MAX_BARS = 5
-_KERNEL = "kernel_axis"  # as the tables name it
-_MOST_NAME = 60  # characters of a kernel's name in a sentence
 
 
 @dataclass(frozen=True)
@@ -31,10 +28,13 @@ class Answered:
 
 
 def _bars_of(view: View, cells: pd.Index, marked: int | None, axes: list[str]) -> Bars:
-    """The best, with the first, which is a group's baseline."""
+    """The best, with the marked one's baseline, or else the first."""
     values = view.medians.reindex(cells).dropna()
     best = values.sort_values(ascending=view.headline.better != "higher").index
-    kept = list(dict.fromkeys([*values.index[:1], *values.index.intersection([marked]), *best]))
+    compared = view.headline_comparisons
+    baselines = [view.baseline_of(compared.loc[marked])] if marked in compared.index else []
+    first = values.index.intersection([*(baselines or values.index[:1]), marked])
+    kept = list(dict.fromkeys([*first, *best]))
     shown = values[values.index.isin(kept[:MAX_BARS])]
     labels = [view.values(view.cells.loc[cell], axes) for cell in shown.index]
     return Bars(labels, list(shown), view.headline.unit, [cell == marked for cell in shown.index])
@@ -45,27 +45,10 @@ def _largest(values: pd.Series, unit: str) -> Bars:
     return Bars(list(top.index), list(top), unit, [True] + [False] * (len(top) - 1))
 
 
-def _of_kernels(view: View) -> tuple[Finding, Bars]:
-    """A profiler's launches, added up by kernel."""
-    cells = view.measured.loc[view.medians.index]
-    seconds = view.medians * view.summary("Invocations")["middle"].reindex(cells.index).fillna(1)
-    # Without its type and its parameters.
-    short = cells[_KERNEL].str.replace(r"^void |\([^()]*(\([^()]*\)[^()]*)*\)$", "", regex=True)
-    totals = seconds.groupby(short).sum().sort_values(ascending=False)
-    named = ", then ".join(
-        f"{name:.{_MOST_NAME}}{'…' * (len(name) > _MOST_NAME)} ({format_quantity(own, 's', 3)}, "
-        f"{format_share(100 * own / (totals.sum() or 1))})"
-        for name, own in totals.head(2).items()
-    )
-    cell = seconds[short == totals.index[0]].idxmax()
-    sentence = f"of {count(len(totals), 'kernel')}, most time goes to {named}"
-    return Finding(sentence, cell=cell), _largest(totals, "s")
-
-
 def _of_single_cells(view: View) -> tuple[Finding, Bars | None]:
     medians, name = view.medians, view.word(view.headline.name)
-    if {_KERNEL, "launch"} <= set(view.about.axes) and view.headline.unit == "s":
-        return _of_kernels(view)
+    if is_a_profile(view):
+        return slowest_kernels(view), _largest(by_kernel(view)["seconds"], "s")
     low, high = medians.idxmin(), medians.idxmax()
     if len(medians) == 1:
         where = view.where(view.cells.loc[low])

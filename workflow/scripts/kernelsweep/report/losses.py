@@ -31,6 +31,10 @@ def next_stage(view: View, cell: int | None) -> str:
         return ""
     if stages[0]["phase"] == view.headline.rate_of:  # the benchmark is of that stage alone
         return ""
+    rows = view.tables["phases"]
+    untimed = rows.loc[(rows["_cell"] == cell) & (rows["kind"] == "remainder"), "share_percent"]
+    if untimed.sum() > stages[0]["share_percent"]:
+        return f"next, time the {format_share(untimed.sum())} that is outside every phase"
     share = format_share(stages[0]["share_percent"])
     return f"next, speed up {view.word(stages[0]['phase'])}, at {share} of the time"
 

@@ -4,14 +4,16 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from kernelsweep.analysis.tables import axis_of
+from kernelsweep.report.kernels import is_a_profile, kernels_table
 from kernelsweep.report.numbers import format_quantity
 from kernelsweep.report.tables import Entry, Table, best, changes, ratio_entry, ratio_title
 from kernelsweep.report.verdicts import short_verdict
 from kernelsweep.report.view import View
 
 MARKS = {"faster": "▲", "slower": "▼", "equivalent": "=", "inconclusive": "?"}
-MAX_AXES = 2
 MAX_COLUMNS = 10  # of candidates
 
 
@@ -31,6 +33,15 @@ def _marked(view: View, row: Any) -> Entry:
     return (text, ratio.middle, row["verdict"]) if 0 <= ratio.middle < 1e300 else text
 
 
+def _unshown(view: View, listed: pd.Index, shown: list[str]) -> str:
+    """In logs, settings go together by chance, and one that is shown could get another's credit."""
+    cells = view.cells.loc[listed]
+    hidden = [a for a in view.differing if a not in shown and cells[a].nunique() > 1]
+    if view.about.paired or not hidden:
+        return ""
+    return f" The cells also differ in {', '.join(map(axis_of, hidden))}."
+
+
 def _grid(view: View) -> Table:
     """A row for each group: its baseline's value, and each candidate's ratio."""
     compared = view.headline_comparisons.reset_index().to_dict("records")
@@ -39,10 +50,6 @@ def _grid(view: View) -> Table:
     baselines = dict.fromkeys(row["baseline"] for row in compared if not view.is_chained)
     varies = len(baselines) > 1
     axes = [a for a in view.group_axes if len({str(row[a]) for row in compared}) > 1]
-    for axis in sorted(axes, key=lambda a: -max(len(str(row[a])) for row in compared)):
-        rest = [other for other in axes if other != axis]  # the widest go, if no row needs them
-        keys = {(row["_group"], tuple(row[other] for other in rest)) for row in compared}
-        axes = rest if len(axes) > MAX_AXES and len({key for _, key in keys}) == len(keys) else axes
     for row in compared:
         if row["_group"] not in rows:
             value = view.medians[cell := view.baseline_of(row)]
@@ -60,6 +67,7 @@ def _grid(view: View) -> Table:
     )
     note = f"Each ratio is the {ratio_title(view)} against {base}; {key}."
     note += f" The first {len(shown)} of {len(candidates):,} candidates." * (shown != candidates)
+    note += _unshown(view, view.headline_comparisons.index, [*axes, *view.compared])
     columns = [*map(axis_of, axes), *first, *(titled(view, name) for name in shown)]
     units = [""] * (len(axes) + varies) + [view.headline.unit] + [""] * len(shown)
     return Table("overview", columns, list(rows.values()), len(rows), units, note=note)
@@ -83,7 +91,8 @@ def _listing(view: View) -> Table:
     columns = [*map(axis_of, axes), view.word(view.headline.name), "range"]
     columns += [ratio_title(view), "verdict"] * has_ratios
     units = [unit * (place == len(axes)) for place in range(len(columns))]
-    return Table("overview", columns, rows, len(rows), units).without_empty_columns()
+    note = _unshown(view, summary.index, axes).strip()
+    return Table("overview", columns, rows, len(rows), units, note).without_empty_columns()
 
 
 def is_a_sweep(view: View) -> bool:
@@ -95,4 +104,6 @@ def is_a_sweep(view: View) -> bool:
 def overview(view: View) -> Table:
     if view.about.find:
         return replace((best if view.about.find == "best" else changes)(view), name="overview")
+    if is_a_profile(view):
+        return kernels_table(view)
     return _grid(view) if is_a_sweep(view) else _listing(view)

@@ -28,6 +28,7 @@ from kernelsweep.report.figures import (
     verdicts,
 )
 from kernelsweep.report.figures.glance import glance
+from kernelsweep.report.kernels import is_a_profile
 from kernelsweep.report.overview import is_a_sweep
 from kernelsweep.report.summary import Summary
 from kernelsweep.report.view import View
@@ -60,7 +61,8 @@ _FIGURES: dict[str, tuple[Any, str]] = {
     ),
     "regions": (
         regions.heat_map,
-        "The share of each region's time that its threads spend at barriers. The longest region is on top.",
+        "The share of each region's time that goes to barriers, and to waiting for the slowest rank."
+        " The longest region is on top.",
     ),
     "timeline": (
         regions.timeline,
@@ -94,6 +96,13 @@ _OF_A_SEARCH: dict[str, dict[str, tuple[Any, str]]] = {
         "verdicts": (None, ""),
     },
 }
+_OF_A_PROFILE: dict[str, tuple[Any, str]] = {
+    "": (
+        metrics.kernels,
+        "Each kernel's time over all its launches. The top one is to speed up first.",
+    ),
+    "metrics": (None, ""),
+}
 _TABLES = (
     tables.results, tables.comparisons, tables.phases, tables.amdahl, tables.regions, tables.scaling,
     tables.profiles, tables.builds, tables.history, tables.provenance, tables.ranking, tables.pivot,
@@ -116,14 +125,15 @@ def _section(answer: Answered, palette: style.Colours, command: str, folder: Pat
     if not view.metrics:
         return section
     colours = palette.assign(view.measured[view.compare]) if view.compare else {}
-    for kind, (draw, caption) in (_FIGURES | _OF_A_SEARCH.get(view.about.find or "", {})).items():
+    own = _OF_A_PROFILE if is_a_profile(view) else _OF_A_SEARCH.get(view.about.find or "", {})
+    for kind, (draw, caption) in (_FIGURES | own).items():
         stem = folder / ".".join(filter(None, (slug(view.name), kind)))
         drawn = draw and style.save(functools.partial(draw, view, colours), stem)
         section["figures"][kind] = _embedded(drawn, caption)
     again = f" --config {shlex.quote(f'remeasure={view.name}')}" * view.about.paired
     return section | {
         "glance": _embedded(style.save(functools.partial(glance, answer))),
-        "is_a_sweep": is_a_sweep(view),
+        "shows_overview": is_a_sweep(view) or is_a_profile(view),
         "tables": {made.name: made for made in (make(view) for make in _TABLES)},
         "checks": [check for check in view.measured["check"].unique() if check],
         "breakdowns": losses.breakdown_sentences(view, view.measured.index[-MAX_BREAKDOWNS:]),

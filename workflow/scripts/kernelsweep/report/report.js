@@ -104,6 +104,8 @@ function enhance(box) {
 }
 
 document.querySelectorAll(".table").forEach(enhance);
+// Paper cannot be unfolded.
+addEventListener("beforeprint", () => document.querySelectorAll(".warning details").forEach((more) => (more.open = true)));
 document.querySelectorAll("a[data-cell]").forEach((link) => link.addEventListener("click", (event) => {
   const box = document.getElementById(link.hash.slice(1)).querySelector('[data-name="results"]');
   history.pushState(null, "", link.hash); // so that Back returns to the link

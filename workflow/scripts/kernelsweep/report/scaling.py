@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from kernelsweep.analysis.scaling import COUNTS, LOSSES, PROGRAM
+from kernelsweep.analysis.scaling import COUNTS, LOSSES, PROGRAM, is_a_total_rate
 from kernelsweep.report.numbers import format_quantity, format_share
 from kernelsweep.report.ratios import times
 from kernelsweep.report.view import Bars, Finding, View
@@ -51,7 +51,8 @@ def how_it_scales(view: View) -> Finding | None:
     if row["kind"] == "strong":
         first = rows[rows["series"] == row["series"]].iloc[0]
         sentence += f", {times(row['speedup'])} as fast as at {_workers(view, first)}"
-    sentence += f", with {value}"
+    is_shared = row["kind"] == "weak" and is_a_total_rate(view.headline)
+    sentence += f", with {value}" + " taken as the rate of all together" * is_shared
     lost = row[list(LOSSES)].astype(float)
     if lost.max() >= 2:
         sentence += (
@@ -85,11 +86,18 @@ def _region_name(row: Any) -> str:
     return function if row["location"].startswith("unknown") else f"{function} ({row['location']})"
 
 
+def _place(row: Any) -> str:
+    is_unknown = row["location"].startswith("unknown")
+    return f"{_region_name(row)} (compile with -g for its line)" if is_unknown else row["location"]
+
+
 def worst_region(view: View, cell: int | None) -> str:
     """A clause."""
     for row in _by_waiting(view, cell)[:1]:
-        share = format_share(100 * row["lost"] / (row["wall_s"] + row["lost"] - row["sync_s"]))
-        return f"the region that wastes most is {_region_name(row)}, which waits for {share} of its time"
+        percent = 100 * row["lost"] / (row["wall_s"] + row["lost"] - row["sync_s"])
+        if percent >= 0.5:
+            share = format_share(percent)
+            return f"the region that wastes most is {_region_name(row)}, which waits for {share} of its time"
     return ""
 
 
@@ -116,7 +124,7 @@ def region_sentences(view: View) -> list[str]:
     return [
         prefixed(
             view.label(row),
-            f"threads wait longest in {row['location']}, which has {row['overhead_percent']:.1f}% overhead; "
+            f"threads wait longest in {_place(row)}, which has {row['overhead_percent']:.1f}% overhead; "
             f"perfect balance would gain {format_share(100 * (row['global_speedup'] - 1))}.{_on_locks(row)}",
         )
         for row in worst.to_dict("records")
@@ -132,7 +140,7 @@ def rank_sentences(view: View) -> list[str]:
     return [
         prefixed(
             view.label(row),
-            f"the ranks are out of balance in {row['location']}: rank {row['slowest_rank']} takes "
+            f"the ranks are out of balance in {_place(row)}: rank {row['slowest_rank']} takes "
             f"{format_quantity(row['wall_s'] + row['rank_wait_s'], 's', 3)} there, and the average rank "
             f"{format_quantity(row['wall_s'], 's', 3)}.",
         )
@@ -150,15 +158,18 @@ def _main_region(view: View, rows: pd.DataFrame) -> str:
     main = regions.loc[regions["wall_s"].idxmax()]
     scaled = rows[rows["address"] == main["address"]].iloc[0]
     gain = format_share(100 * (main["global_speedup"] - 1))
-    sentence = f" The main region, {main['location']}, has {main['overhead_percent']:.1f}% overhead between threads,"
+    sentence = f" The main region, {_place(main)}, has {main['overhead_percent']:.1f}% overhead between threads,"
     sentence += f" and balancing them would gain {gain}.{_on_locks(main)}"
+    if main["parallelism"] == 1:  # no thread has another to wait for
+        sentence = ""
     if scaled["inflation_percent"] > max(10, 2 * scaled["imbalance_percent"]):
         growth = (
             f"it is only {times(1 / scaled['time_ratio'])} as fast, and "
             if scaled["time_ratio"] > 1.1
             else ""
         )
-        sentence += f" The loss lies elsewhere: {growth}its threads' work inflates,"
+        sentence += " The loss lies elsewhere:" if sentence else f" In {_place(main)},"
+        sentence += f" {growth}its threads' work inflates,"
         sentence += " as when they share memory bandwidth or caches, or some get no work."
     return sentence
 

@@ -20,6 +20,7 @@ from kernelsweep.report.view import View, hardware_name
 
 MAX_METRICS = 24  # columns; the CSV has them all
 MAX_ROWS = 20_000
+_LONG_TEXT = 30  # characters
 Entry = str | tuple[str, float] | tuple[str, float, str]  # the last with a verdict, for its colour
 _TITLES = {
     "wall_s": "time", "sync_s": "at barriers", "wait_s": "waiting for threads", "lock_s": "waiting for locks",
@@ -43,6 +44,12 @@ class Table:
 
     def has_numbers(self, column: int) -> bool:
         return any(not isinstance(row[column], str) for row in self.rows)
+
+    def kind_of(self, column: int) -> str:
+        """For its header's class."""
+        if self.has_numbers(column):
+            return "number"
+        return "long" if any(len(row[column]) > _LONG_TEXT for row in self.rows) else ""
 
     def without_empty_columns(self) -> "Table":
         kept = [any(column) for column in zip(*self.rows, strict=True)]
@@ -124,7 +131,7 @@ def ratio_title(view: View) -> str:
 
 def results(view: View) -> Table:
     cells, compared = view.measured, view.headline_comparisons
-    made = table("results", cells, view.varying)
+    made = table("results", cells, view.differing)
     rows = made.rows or [[] for _ in cells.index[:MAX_ROWS]]
     columns, units = made.columns, made.units
 

@@ -22,7 +22,7 @@ _OBSTACLES = {
     Obstacle.SKEWED: ("one of them stalls now and then", ", so the typical and the average round disagree"),
     Obstacle.DIRECTION: ("it is not known which way is better", ""),
 }  # fmt: skip
-ASK = "say which way is better: give the metric `better: higher`, lower or neither"
+ASK = "say which way is better: give the metric a `unit`, or `better: higher`, lower or neither"
 
 
 def difference(row: Any, view: View, baseline: str = "", names_the_part: bool = True) -> str:

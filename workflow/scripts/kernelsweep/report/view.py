@@ -77,10 +77,15 @@ class View:
         return self.cells[self.cells["rounds"] > 0]
 
     @functools.cached_property
+    def differing(self) -> list[str]:
+        axes = (axis for axis in self.about.axes if axis != CONFIGURATION)
+        return [axis for axis in axes if axis in self.compared or self.cells[axis].nunique() > 1]
+
+    @functools.cached_property
     def varying(self) -> list[str]:
         """The axes that tell cells apart: not one that follows from the others, as a tied one does."""
         if not (self.about.paired or self.compare):  # logs that have little in common
-            return [axis for axis in self.about.axes if self.cells[axis].nunique() > 1]
+            return self.differing
         groups = self.cells.groupby("_group")
         axes = [axis for axis in self.about.axes if axis != CONFIGURATION]
         shared = [a for a in axes if a not in self.compared and groups[a].nunique().max() <= 1]
@@ -111,13 +116,17 @@ class View:
 
     @functools.cached_property
     def swept(self) -> str | None:
-        """The numeric axis with the most values, if it has enough for a line. A compared one comes last."""
+        """The numeric axis with the most values, if they make lines. A compared one comes last."""
         numeric = [
             a
             for a in self.varying
             if self.measured[a].str.fullmatch(r"-?\d+(\.\d+)?([eE]\d{1,2})?").all()
         ]
         counts = {axis: n for axis in numeric if (n := self.measured[axis].nunique()) >= 3}
+        for axis in [*counts] if len(self.varying) > 1 else ():
+            lines = self.measured[[other for other in self.varying if other != axis]]
+            if lines.duplicated(keep=False).mean() < 0.5:  # most would be single points
+                del counts[axis]
         return max(counts, key=lambda axis: (axis not in self.compared, counts[axis]), default=None)
 
     @functools.cached_property

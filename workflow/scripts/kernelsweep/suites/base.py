@@ -19,6 +19,7 @@ class BaseSuite:
     schema: type[BenchmarkSettings] = BenchmarkSettings  # the keys that its benchmarks may have
     runs_users_code = False  # then its samples are traced, to see which files they read
     groups: Sequence[Sequence[Cell]] = ()  # each with its baseline first; set before any `recipe`
+    unused_axes: Sequence[str] = ()  # of the user's own, those that reach nothing
 
     def __init__(self, settings: Any, workspace: Workspace) -> None:
         self.settings, self.workspace = settings, workspace

@@ -145,4 +145,5 @@ READER = Format(
     compare="backend",
     priority=-50,
     unless_told=ONE_THREAD,
+    answer="mean_me",
 )

@@ -97,4 +97,5 @@ READER = Format(
     compare="backend",
     priority=-40,
     unless_told=ONE_THREAD,
+    answer="mean_me",
 )

@@ -200,6 +200,8 @@ class TimingTable:
             v.metric.better for v in run.values
         ):
             run.values = []  # what is left was only to be shown beside it
+        if not (run.values or run.failure or run.doubt or self._is_long):
+            run.failure = Failure(Cause.UNREADABLE, f"line {number} has no value")
 
     def runs(self) -> list[Draft]:
         printed = (cells[index] for _, cells in self._rows for index in self._metrics)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from kernelsweep.analysis.tables import axis_of
 from kernelsweep.model.metric import Metric
 from kernelsweep.report.figures import style
+from kernelsweep.report.kernels import by_kernel
 from kernelsweep.report.ratios import times
 from kernelsweep.report.tables import ratio_title
 from kernelsweep.report.view import View
@@ -69,9 +70,10 @@ def _rows(view: View, panels: list[Panel], colours: dict[str, str]) -> Figure:
             axes, "x", pd.Series([*values["middle"], *[1] * (unit == "x")], dtype=float), unit
         )
         axes.set_xlabel(style.short(title) if len(panels) > 2 else title[:80])
-    style.label_rows(
-        figure.axes[0], [view.values(cell) for cell in cells.to_dict("records")], len(view.measured)
-    )
+    # A long label loses its middle, so what is compared comes last.
+    order = sorted(view.varying, key=lambda axis: axis in view.compared)
+    labels = [view.values(cell, order) for cell in cells.to_dict("records")]
+    style.label_rows(figure.axes[0], labels, len(view.measured))
     return figure
 
 
@@ -81,10 +83,12 @@ def _lines(view: View, along: str, panels: list[Panel], colours: dict[str, str])
     x = view.measured[along].astype(float).sort_values(kind="stable")
     cells = view.measured.loc[x.index]
     lines = list(cells.groupby(others, sort=False)) if others else [((), cells)]
-    if len(lines) > style.MAX_LINES:  # those that have changed most
+    if len(lines) > style.MAX_LINES:  # those that have changed most, and single points last
         ratios = view.headline_comparisons["ratio"].astype(float)
         change = np.maximum(ratios, 1 / ratios).groupby(view.cells["_group"]).max()
-        lines.sort(key=lambda line: -line[1]["_group"].map(change).fillna(0).max())
+        lines.sort(
+            key=lambda line: (len(line[1]) < 2, -line[1]["_group"].map(change).fillna(0).max())
+        )
     handles: dict[int, Any] = {}
     for axes, (title, unit, values) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
@@ -147,6 +151,17 @@ def headline(view: View, colours: dict[str, str]) -> Figure | None:
     has_own_figure = view.about.paired and not view.swept  # that of the verdicts
     speedup = [] if view.compares_unequal_work or has_own_figure else [_speedup_panel(view)]
     return _drawn(view, [_metric_panel(view, view.headline), *speedup], colours)
+
+
+def kernels(view: View, _: dict[str, str]) -> Figure:
+    every = by_kernel(view)["seconds"]
+    shown = every.head(style.MAX_LINES)
+    figure = style.new_figure(1.0 + 0.24 * len(shown))
+    axes = figure.subplots()
+    axes.barh(range(len(shown)), shown, color=style.PALETTE[0])
+    style.scale(axes, "x", None, "s")
+    style.label_rows(axes, list(shown.index), len(every))
+    return figure
 
 
 def others(view: View, colours: dict[str, str]) -> Figure | None:

@@ -66,12 +66,10 @@ def heat_map(view: View, _colours: dict[str, str]) -> Figure | None:
     if rows.empty:
         return None
     rows = rows.sort_values("wall_s", ascending=False).assign(address=_names)
-    grid = (
-        rows.groupby(["address", "_cell"], sort=False)["overhead_percent"]
-        .max()
-        .unstack()
-        .astype(float)
-    )
+    for_ranks = rows["rank_wait_s"].astype(float).fillna(0)
+    of_ranks = (for_ranks / (rows["wall_s"] + for_ranks)).fillna(0)
+    rows["waiting"] = rows["overhead_percent"] * (1 - of_ranks) + 100 * of_ranks
+    grid = rows.groupby(["address", "_cell"], sort=False)["waiting"].max().unstack().astype(float)
     grid = grid.reindex(rows["address"].unique()).sort_index(axis=1).iloc[: style.MAX_ROWS, :16]
     figure = style.new_figure(1.3 + 0.3 * len(grid))
     axes = figure.subplots()
@@ -102,7 +100,7 @@ def heat_map(view: View, _colours: dict[str, str]) -> Figure | None:
         range(len(labels)), labels, rotation=25 * slanted, ha="right" if slanted else "center"
     )
     axes.set_xlabel(style.short(", ".join(map(axis_of, view.varying))))
-    figure.colorbar(mesh, label="overhead (%)", aspect=10)
+    figure.colorbar(mesh, label="waiting (%)", aspect=10)
     return figure
 
 

@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -83,7 +84,10 @@ def _in_common(lists: list[list[str]]) -> int:
 
 
 def shortened(labels: list[str], most: int = _MAX_LABEL) -> list[str]:
-    """If some are too long, the words that all begin and end with go first, as they tell none apart."""
+    """If some are too long, the words that all begin and end with go first, as they tell none apart.
+
+    Those that still come out alike are numbered.
+    """
     if len(set(labels)) > 1 and max(map(len, labels)) > most:
         _cut.extend(map(printable, labels))
         words = [re.findall(r"[^\W_]+|.", label, re.DOTALL) for label in labels]
@@ -91,7 +95,13 @@ def shortened(labels: list[str], most: int = _MAX_LABEL) -> list[str]:
         last = max(0, _in_common([own[first + _CONTEXT :][::-1] for own in words]) - _CONTEXT)
         cores = ("".join(own[first : len(own) - last]) for own in words)
         labels = ["…" * bool(first) + core + "…" * bool(last) for core in cores]
-    return [short(label, most) for label in labels]
+    shown, spelt = [short(label, most) for label in labels], defaultdict[str, list[str]](list)
+    for label, text in dict(zip(labels, shown, strict=True)).items():
+        spelt[text].append(label)
+    return [
+        text + f" ({spelt[text].index(label) + 1})" * (len(spelt[text]) > 1)
+        for label, text in zip(labels, shown, strict=True)
+    ]
 
 
 def new_figure(height: float) -> Figure:

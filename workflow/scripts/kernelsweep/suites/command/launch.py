@@ -3,7 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from kernelsweep.model.failure import CannotStart
 from kernelsweep.model.sample import Program
 from kernelsweep.suites.command.preload_build import library_in, preloading
 
+_SCRIPTS = (".py", ".sh", ".jl", ".R", ".pl", ".jar")
 # The hook pins each rank, so no launcher is to do that unasked: Open MPI 4 and 5, Intel MPI, srun.
 _UNBOUND = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
@@ -42,6 +44,16 @@ def _for_launchers(cell: PlannedCell, environment: Mapping[str, str], hook: Path
     return preloading(whole, library_in(hook, "hook"))
 
 
+def _programs_among(words: Iterable[str], folder: Path, search_path: str) -> Iterator[str]:
+    """No other file counts, as it may be an output."""
+    for word in words:
+        path = os.path.abspath(folder / os.path.expanduser(word))
+        if os.path.isfile(path) and (os.access(path, os.X_OK) or word.endswith(_SCRIPTS)):
+            yield path
+        elif "/" not in word and (found := shutil.which(word, path=search_path)):
+            yield os.path.abspath(found)
+
+
 def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Program:
     options: Any = cell.options
     try:
@@ -53,13 +65,14 @@ def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Pro
     if rules := cell.rank_rules:
         environment = _for_launchers(cell, environment, builds["hook"])
     origin = builds["kernel"] / "tree" if "kernel" in builds else None
+    words = sorted(set(re.findall(r"[\w./+~-]+", options["script"])))
     if origin:  # a copy of its own, so that what it writes reaches no other sample
         found = (
             path for path in origin.rglob("*") if is_executable(path) and not path.is_symlink()
         )
         folder, executables = scratch, [scratch / path.relative_to(origin) for path in found]
     else:
-        folder, words = Path(options["folder"]), set(re.findall(r"[\w./+-]+", options["script"]))
+        folder = Path(options["folder"])
         executables = [folder / word for word in words if is_executable(folder / word)]
     return Program(
         options["words"] or bash(options["script"]),
@@ -68,6 +81,7 @@ def program(cell: PlannedCell, builds: Mapping[str, Path], scratch: Path) -> Pro
         None if rules and not rules.knows_ranks else math.ceil(cell.ranks / cell.nodes),
         folder,
         executables=executables,
+        named=list(_programs_among(words, folder, environment.get("PATH", ""))),
         origin=origin,
         inputs={name: os.path.abspath(path) for name, path in options.get("inputs", {}).items()},
         files=options.get("files", {}),

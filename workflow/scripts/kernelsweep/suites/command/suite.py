@@ -92,10 +92,17 @@ class CommandSuite(BaseSuite):
         templates += [(f"env.{name}", value) for name, value in settings.env.items()]
         listed = {"sources": settings.sources, "inputs": settings.inputs, "metrics": self._files}
         templates += [(key, text) for key, texts in listed.items() for text in texts]
-        self._is_given_nodes = any("nodes" in axes_in(template) for _, template in templates)
+        held = {axis for _, template in templates for axis in axes_in(template)}
+        self._is_given_nodes = "nodes" in held
+        self.unused_axes = [
+            a for a in self.axes if a not in {*held, "rev", "threads", "ranks", "nodes"}
+        ]
+        self._counted = [k for k in _COUNTS if getattr(settings, k) and k not in settings.matrix]
         for key, template in templates:
             try:
-                check_axes(_text(template), settings.matrix)
+                check_axes(
+                    _text(template), [*settings.matrix, *self._counted * (key not in _COUNTS)]
+                )
             except ValueError as error:
                 raise SettingError(key, str(error)) from None
         for name in settings.env:
@@ -197,6 +204,7 @@ class CommandSuite(BaseSuite):
         if has_sources and not self._folder.is_dir():
             raise SettingError("folder", f"{self._folder} is not a folder.")
         settings, cell = self.settings, dict(items)
+        cell |= {key: str(self._count(key, cell)) for key in self._counted}
         variables = self._variables(cell)
         options: dict[str, object] = {
             "script": fill_script(settings.run, cell),

@@ -38,6 +38,7 @@ NOTHING_TO_CHECK = (
 NO_REFERENCE = "its answer cannot be checked, as the first cells all fail. Put one that runs first"
 UNSEEDED = "`arguments` gives other inputs each time. Give it a parameter `rng`, and draw from that"
 REMEMBERS = "it remembers its results, so this is the time of looking one up"
+ONE_IN_PLACE = ". Only one of the two changes its arguments; let both, or neither"
 ONLY_NAN = "the baseline's answer holds only NaN"
 
 
@@ -213,10 +214,13 @@ def _check(
             try:
                 tolerance = answers.Tolerance(*options["tolerance"])
                 answers.require_equal(called.answer, expected, tolerance, whose)
-            except WrongAnswer:
-                if called.has_steady_inputs():
-                    raise
-                raise UsersError(UNSEEDED) from None
+            except WrongAnswer as wrong:
+                if not called.has_steady_inputs():
+                    raise UsersError(UNSEEDED) from None
+                in_place = [
+                    any(not o.startswith(RESULT) for o in own) for own in (called.outputs, outputs)
+                ]
+                raise WrongAnswer(f"{wrong}{ONE_IN_PLACE * (in_place[0] != in_place[1])}") from None
             return "the baseline's answer", _doubt([expected[name] for name in outputs])
     else:
         if options["references"]:
