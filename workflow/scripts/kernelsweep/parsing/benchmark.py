@@ -42,6 +42,8 @@ def _with_own_timer(cell: CellResult, profiled: CellResult) -> CellResult:
     if headline.unit != "s" or headline.name == "wall":
         return cell
     seconds = profiled.values[headline.name][0]
+    if seconds > (regions[0].application_s or 0):  # longer than the run, so no clock on the wall
+        return cell
     if spans_the_regions(seconds, regions):
         regions = [replace(region, application_s=seconds) for region in regions]
     return replace(cell, regions=[regions], profiled_s=seconds)

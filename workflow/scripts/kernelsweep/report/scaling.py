@@ -95,7 +95,7 @@ def worst_region(view: View, cell: int | None) -> str:
     """A clause."""
     for row in _by_waiting(view, cell)[:1]:
         percent = 100 * row["lost"] / (row["wall_s"] + row["lost"] - row["sync_s"])
-        if percent >= 0.5:
+        if percent >= 0.05:  # or it would be shown as 0.0%
             share = format_share(percent)
             return f"the region that wastes most is {_region_name(row)}, which waits for {share} of its time"
     return ""
