@@ -126,9 +126,7 @@ def test_a_search_traces_fewer_cells_only_if_pressed_and_all_read_alike(direct, 
     assert (spare_runs < 36) == (name == "x" and is_tight)
 
 
-@pytest.mark.parametrize(
-    ("times", "best"), [(["5.000", "0.000", "4.000"], "4.000"), ([2, 0, 1], "0")]
-)
+@pytest.mark.parametrize(("times", "best"), [(["5.000", "0", "4.000"], "4.000"), ([2, 0, 1], "0")])
 def test_a_time_of_zero_is_doubted_and_wins_only_under_a_coarse_timer(direct, times, best):
     search = command("echo work: {t} ms", 1, matrix={"t": times}, metrics=WORK, find="best")
     direct.configure(b=search)

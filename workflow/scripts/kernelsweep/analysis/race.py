@@ -36,12 +36,15 @@ class Standing:
 
 def _believable(cells: Sequence[CellResult]) -> Sequence[CellResult]:
     """Without the values of those that take no time, while every other takes long: they did not run."""
-    idle = {index for index, cell in enumerate(cells) if cell.takes_no_time}
-    timed = [cell for index, cell in enumerate(cells) if idle and cell.rounds and index not in idle]
-    least = min((min(cell.values[cell.metrics[0].name]) for cell in timed), default=0)
-    steps = {i: cells[i].resolutions.get(cells[i].metrics[0].name, 0) for i in idle}
-    unlikely = {index for index, step in steps.items() if least > MOST_STEPS_FROM_ZERO * step}
-    return [replace(c, values={}) if i in unlikely else c for i, c in enumerate(cells)]
+    if not any(cell.takes_no_time for cell in cells):
+        return cells
+    timed = [(c, c.metrics[0].name) for c in cells if c.rounds and not c.takes_no_time]
+    # By the others' digits, as a bare 0 shows none.
+    is_coarse = not timed or any(
+        min(cell.values[name]) <= MOST_STEPS_FROM_ZERO * cell.resolutions.get(name, 0)
+        for cell, name in timed
+    )
+    return [replace(c, values={}) if c.takes_no_time and not is_coarse else c for c in cells]
 
 
 def standings(cells: Sequence[CellResult]) -> list[Standing]:
