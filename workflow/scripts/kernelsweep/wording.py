@@ -16,6 +16,12 @@ def nearest(typed: str, valid: Iterable[str]) -> str:
     return f"{guess}Valid: {', '.join(choices.values())}."
 
 
+def spelt(typed: str | None, names: Iterable[str]) -> str | None:
+    """The name that was typed, in whatever letter case."""
+    alike = [name for name in names if typed and name.casefold() == typed.casefold()]
+    return typed if typed in alike else next(iter(alike), None)
+
+
 def disk_problem(error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "the disk or its quota is full. Free some space and run again; results/builds can be deleted"

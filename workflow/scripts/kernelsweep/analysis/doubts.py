@@ -34,13 +34,23 @@ def profile_doubt(timed: CellResult, profiled: CellResult) -> str | None:
     return None
 
 
+def _first_own_doubt(cells: Sequence[CellResult]) -> list[str]:
+    """With its cell's axes, unless all cells share it."""
+    cell = next((cell for cell in cells if cell.doubt), None)
+    if not (cell and cell.doubt):
+        return []
+    own = [f"{a}={v}" for a, v in cell.axes.items() if any(c.axes.get(a) != v for c in cells)]
+    is_shared = all(other.doubt == cell.doubt for other in cells)
+    return [cell.doubt if is_shared or not own else f"with {', '.join(own)}, {cell.doubt}"]
+
+
 def doubts(
     cells: Sequence[CellResult],
     comparisons: Sequence[Comparison],
     cpus: int,
     compare: str | None = None,
 ) -> list[str]:
-    found = []
+    found = _first_own_doubt(cells)
     elapsed_s = sum(sum(cell.conditions.elapsed_s) for cell in cells)
     if elapsed_s >= SHORTEST_S:
         busy = sum(sum(cell.conditions.other_cpu_s) for cell in cells) / elapsed_s
@@ -68,10 +78,6 @@ def doubts(
         found.append(
             f"the runs did unequal work: {least} produced {work[least]:,.0f} events against {max(work.values()):,.0f}"
         )
-    for cell in [cell for cell in cells if cell.doubt][:1]:
-        own = [f"{a}={v}" for a, v in cell.axes.items() if any(c.axes.get(a) != v for c in cells)]
-        is_alone = own and any(other.doubt != cell.doubt for other in cells)
-        found.insert(0, f"with {', '.join(own)}, " * bool(is_alone) + str(cell.doubt))
     for comparison in comparisons:
         if (
             comparison.is_headline

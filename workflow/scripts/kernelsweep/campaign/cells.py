@@ -21,7 +21,7 @@ from kernelsweep.readers.reading import PROCESS_METRICS
 from kernelsweep.suites.base import BaseSuite, installed_suites
 from kernelsweep.suites.command.suite import CommandSettings
 from kernelsweep.suites.settings import BenchmarkSettings, SettingError
-from kernelsweep.wording import nearest
+from kernelsweep.wording import nearest, spelt
 
 MAX_CELLS = 100_000
 _ENTRY = "entry"  # the axis that tells a control from its baseline when nothing else is compared
@@ -114,9 +114,8 @@ class Benchmark:
 
 
 def _axis_name(typed: str, axes: Iterable[str], key: str, owner: str = "matrix") -> str:
-    alike = [name for name in axes if name.lower() == typed.lower()]
-    if alike:
-        return typed if typed in alike else alike[0]
+    if name := spelt(typed, axes):
+        return name
     raise SettingError(
         key, f"the {owner} has no axis {typed!r}. {nearest(typed, axes) if axes else ''}".strip()
     )

@@ -62,13 +62,17 @@ def parse_benchmark(
 ) -> Parsed:
     """`failures` says why receipts are missing."""
     attempts = Attempts(results, request.parser_key)
+    # An attempt is cached under one reading, which a second one must not push out.
+    uncached = Attempts(results, request.parser_key, may_write=False)
 
-    def read(source: Source, reading: Reading, cells: list[Cell]) -> GroupResult:
+    def read(
+        source: Source, reading: Reading, cells: list[Cell], store: Attempts = attempts
+    ) -> GroupResult:
         attempt, failure = source.attempt, failures.get(source.receipt or "")
         if source.receipt and not failure:
             attempt = load_record(Receipt, results / source.receipt).attempt
         try:
-            group = attempts.parse(attempt, reading) if attempt else GroupResult([])
+            group = store.parse(attempt, reading) if attempt else GroupResult([])
         except Damaged as damage:
             group, failure = GroupResult([]), Failure(Cause.UNREADABLE, str(damage))
         found = map(by_axes(group.cells), cells) if group.cells else [None] * len(cells)
@@ -98,7 +102,7 @@ def parse_benchmark(
             find = by_axes(read(profile.source, profile.reading, profile.cells).cells)
             cells = [_with_profile(c, profiled) if (profiled := find(c.axes)) else c for c in cells]
             if any(cell.regions for cell in cells) and not profile.reading.profiler:
-                find = by_axes(read(profile.source, request.reading, profile.cells).cells)
+                find = by_axes(read(profile.source, request.reading, profile.cells, uncached).cells)
                 cells = [_with_own_timer(c, own) if (own := find(c.axes)) else c for c in cells]
         return [replace(first, cells=cells), *others]
 

@@ -21,7 +21,7 @@ from kernelsweep.readers.pooling import DEVICE, FILE, cells_of, device_of, with_
 from kernelsweep.readers.registry import installed_readers, reader_named
 from kernelsweep.readers.wide import COLUMN, by_column
 from kernelsweep.units import direction
-from kernelsweep.wording import count, nearest
+from kernelsweep.wording import count, nearest, spelt
 
 MOST_NOTES = 5
 _SAME_ANSWER = 0.01  # relative; single precision moves a mean matrix element far less
@@ -81,12 +81,6 @@ def _in_order(cells: list[CellResult], axis: str) -> list[CellResult]:
     return cells if is_a_version else sorted(cells, key=lambda cell: _natural(cell.axes[axis]))
 
 
-def _spelt(typed: str | None, names: Iterable[str]) -> str | None:
-    """As the logs spell it."""
-    alike = [name for name in names if typed and name.casefold() == typed.casefold()]
-    return typed if typed in alike else next(iter(alike), None)
-
-
 def _values(cells: Iterable[CellResult], axis: str) -> list[str]:
     return list(dict.fromkeys(str(cell.axes[axis]) for cell in cells if cell.axes.get(axis)))
 
@@ -94,7 +88,7 @@ def _values(cells: Iterable[CellResult], axis: str) -> list[str]:
 def _is_excluded(cell: CellResult, source: Import) -> bool:
     return any(
         all(
-            _spelt(str(cell.axes.get(_spelt(axis, cell.axes) or "")), values)
+            spelt(str(cell.axes.get(spelt(axis, cell.axes) or "")), values)
             for axis, values in selection.items()
         )
         for selection in source.exclude
@@ -103,8 +97,8 @@ def _is_excluded(cell: CellResult, source: Import) -> bool:
 
 def _compared(source: Import, kind: str, cells: list[CellResult]) -> str | None:
     axes = list(cells[0].axes)
-    holding = (axis for axis in axes if _spelt(source.against, _values(cells, axis)))
-    if named := _spelt(source.compare, axes) or next(holding, None):
+    holding = (axis for axis in axes if spelt(source.against, _values(cells, axis)))
+    if named := spelt(source.compare, axes) or next(holding, None):
         return named
     default = reader_named(kind).compare if kind in installed_readers() else "*"
     is_numeric = {axis: all(_natural(c.axes[axis])[0] == 0 for c in cells) for axis in axes}
@@ -146,9 +140,9 @@ def _benchmark(
     groups = [_with_answers_checked(own, answer) for own in _groups(cells, compare, is_asked)]
     numeric = [a for a in axes if a != compare and all(_natural(c.axes[a])[0] == 0 for c in cells)]
     groups.sort(key=lambda group: [_natural(group[0].axes[axis]) for axis in numeric])
-    against = compare and (_spelt(source.against, _values(cells, compare)) or source.against)
+    against = compare and (spelt(source.against, _values(cells, compare)) or source.against)
     if compare and not against:  # a glob gives new before old
-        against = next(filter(None, (_spelt(w, _values(cells, compare)) for w in _EARLIER)), None)
+        against = next(filter(None, (spelt(w, _values(cells, compare)) for w in _EARLIER)), None)
     if compare and against and against.lower() == PREVIOUS:
         against = PREVIOUS
         groups = [_in_order(own, compare) for own in groups]
@@ -160,7 +154,7 @@ def _benchmark(
 
 
 def _led_by(headline: str | None, cell: CellResult) -> CellResult:
-    name = _spelt(headline, cell.values)
+    name = spelt(headline, cell.values)
     first = [
         replace(m, better=m.better or direction(m.name, m.unit))
         for m in cell.metrics
@@ -171,12 +165,14 @@ def _led_by(headline: str | None, cell: CellResult) -> CellResult:
 
 def _compares_columns(source: Import, logs: list[Log]) -> bool:
     """Whether `compare` says so, or `against` names one, and neither can mean an axis."""
+    if not (source.compare or source.against):
+        return False
     runs = [run for log in logs for run in log.runs]
     if source.compare:
-        return bool(_spelt(source.compare, [COLUMN])) and all(COLUMN not in r.axes for r in runs)
+        return bool(spelt(source.compare, [COLUMN])) and all(COLUMN not in r.axes for r in runs)
     titles = {value.metric.name for run in runs for value in run.values}
     values = {value for run in runs for value in run.axes.values()}
-    return bool(_spelt(source.against, titles)) and not _spelt(source.against, values)
+    return bool(spelt(source.against, titles)) and not spelt(source.against, values)
 
 
 def _slips(source: Import, cells: list[CellResult]) -> Iterator[str]:
@@ -188,17 +184,17 @@ def _slips(source: Import, cells: list[CellResult]) -> Iterator[str]:
         for axis, values in selection.items()
     ]
     metrics = list(dict.fromkeys(name for cell in cells for name in cell.values))
-    if source.headline and not _spelt(source.headline, metrics):
+    if source.headline and not spelt(source.headline, metrics):
         yield f"headline: no log has {source.headline!r}. {nearest(source.headline, metrics[:40])}"
     baseline = [source.against] if source.against and source.against.lower() != PREVIOUS else []
     wanted += [("compare", source.compare, []), ("against", source.compare, baseline)]
     for key, typed, values in wanted:
-        axis = _spelt(typed, axes)
+        axis = spelt(typed, axes)
         if typed and not axis and key != "against":
             yield f"{key}: {source.name} has no axis {typed!r}. {nearest(typed, axes) if axes else ''}"
             continue
         known = [value for name in ([axis] if axis else axes) for value in _values(cells, name)]
-        for value in (value for value in values if not _spelt(value, known)):
+        for value in (value for value in values if not spelt(value, known)):
             yield f"{key}: no log has {axis or 'the value'} {value!r}. {nearest(value, known[:40])}"
 
 

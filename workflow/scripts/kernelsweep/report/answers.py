@@ -48,7 +48,8 @@ def _largest(values: pd.Series, unit: str) -> Bars:
 def _of_single_cells(view: View) -> tuple[Finding, Bars | None]:
     medians, name = view.medians, view.word(view.headline.name)
     if is_a_profile(view):
-        return slowest_kernels(view), _largest(by_kernel(view)["seconds"], "s")
+        totals = by_kernel(view)
+        return slowest_kernels(totals), _largest(totals["seconds"], "s")
     low, high = medians.idxmin(), medians.idxmax()
     if len(medians) == 1:
         where = view.where(view.cells.loc[low])

@@ -29,8 +29,7 @@ def by_kernel(view: View) -> pd.DataFrame:
     return totals.sort_values("seconds", ascending=False)
 
 
-def slowest_kernels(view: View) -> Finding:
-    totals = by_kernel(view)
+def slowest_kernels(totals: pd.DataFrame) -> Finding:
     named = ", then ".join(
         f"{name:.{_MOST_NAME}}{'…' * (len(name) > _MOST_NAME)} "
         f"({format_quantity(row['seconds'], 's', 3)}, {format_share(row['share_percent'])})"

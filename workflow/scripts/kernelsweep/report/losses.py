@@ -20,27 +20,30 @@ def _stages(rows: list[Row]) -> list[Row]:
     return stages if stages and stages[0]["share_percent"] <= 99.9 else []
 
 
-def _stages_of(view: View, cell: int | None) -> list[Row]:
+def _untimed_percent(rows: list[Row]) -> float:
+    return sum(row["share_percent"] for row in rows if row["kind"] == "remainder")
+
+
+def _phases_of(view: View, cell: int | None) -> list[Row]:
     rows = view.tables["phases"]
-    return _stages(rows[rows["_cell"] == cell].to_dict("records"))
+    return list(rows[rows["_cell"] == cell].to_dict("records"))
 
 
 def next_stage(view: View, cell: int | None) -> str:
     """A clause. Regions say more than the sums of their work and waiting."""
-    if len(view.tables["regions"]) or not (stages := _stages_of(view, cell)):
+    rows = _phases_of(view, cell)
+    if len(view.tables["regions"]) or not (stages := _stages(rows)):
         return ""
     if stages[0]["phase"] == view.headline.rate_of:  # the benchmark is of that stage alone
         return ""
-    rows = view.tables["phases"]
-    untimed = rows.loc[(rows["_cell"] == cell) & (rows["kind"] == "remainder"), "share_percent"]
-    if untimed.sum() > stages[0]["share_percent"]:
-        return f"next, time the {format_share(untimed.sum())} that is outside every phase"
+    if (untimed := _untimed_percent(rows)) > stages[0]["share_percent"]:
+        return f"next, time the {format_share(untimed)} that is outside every phase"
     share = format_share(stages[0]["share_percent"])
     return f"next, speed up {view.word(stages[0]['phase'])}, at {share} of the time"
 
 
 def stage_bars(view: View, cell: int) -> Bars:
-    stages = _stages_of(view, cell)[:MAX_STAGES]
+    stages = _stages(_phases_of(view, cell))[:MAX_STAGES]
     if not stages:
         return Bars(
             [view.word(view.headline.name)], [view.medians[cell]], view.headline.unit, [True]
@@ -62,7 +65,7 @@ def breakdown_sentence(view: View, rows: list[Row]) -> str | None:
         for row in stages[:MAX_STAGES]
     )
     sentence = f"of {seconds(rows[0])} in all, {parts}."
-    unexplained = sum(row["share_percent"] for row in rows if row["kind"] == "remainder")
+    unexplained = _untimed_percent(rows)
     sentence += f" {format_share(unexplained)} is outside every phase." if unexplained > 3 else ""
     largest, gain = view.word(stages[0]["phase"]), times(stages[0]["gain_if_free"])
     sentence += f" With no time in {largest}, the whole would be {gain} as fast."
@@ -119,7 +122,7 @@ def time_sentences(view: View) -> list[str]:
 
 def _across_the_sweep(view: View, best: int) -> list[str]:
     """How the share of the largest stage outside the kernel varies, for the best cell's variant."""
-    outside = [row["phase"] for row in _stages_of(view, best) if not row["kernel"]]
+    outside = [row["phase"] for row in _stages(_phases_of(view, best)) if not row["kernel"]]
     rows = view.tables["phases"]
     rows = rows[rows["phase"].isin(outside[:1])]
     for axis in view.compared:

@@ -35,11 +35,11 @@ def _marked(view: View, row: Any) -> Entry:
 
 def _unshown(view: View, listed: pd.Index, shown: list[str]) -> str:
     """In logs, settings go together by chance, and one that is shown could get another's credit."""
+    if view.about.paired:
+        return ""
     cells = view.cells.loc[listed]
     hidden = [a for a in view.differing if a not in shown and cells[a].nunique() > 1]
-    if view.about.paired or not hidden:
-        return ""
-    return f" The cells also differ in {', '.join(map(axis_of, hidden))}."
+    return f" The cells also differ in {', '.join(map(axis_of, hidden))}." if hidden else ""
 
 
 def _grid(view: View) -> Table:

@@ -157,11 +157,13 @@ def _main_region(view: View, rows: pd.DataFrame) -> str:
         return ""
     main = regions.loc[regions["wall_s"].idxmax()]
     scaled = rows[rows["address"] == main["address"]].iloc[0]
-    gain = format_share(100 * (main["global_speedup"] - 1))
-    sentence = f" The main region, {_place(main)}, has {main['overhead_percent']:.1f}% overhead between threads,"
-    sentence += f" and balancing them would gain {gain}.{_on_locks(main)}"
-    if main["parallelism"] == 1:  # no thread has another to wait for
-        sentence = ""
+    sentence = ""
+    if main["parallelism"] != 1:  # a single thread has no other to wait for
+        gain = format_share(100 * (main["global_speedup"] - 1))
+        sentence = (
+            f" The main region, {_place(main)}, has {main['overhead_percent']:.1f}% overhead between threads,"
+            f" and balancing them would gain {gain}.{_on_locks(main)}"
+        )
     if scaled["inflation_percent"] > max(10, 2 * scaled["imbalance_percent"]):
         growth = (
             f"it is only {times(1 / scaled['time_ratio'])} as fast, and "
