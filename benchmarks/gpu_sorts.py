@@ -22,7 +22,7 @@ CUB = ctypes.CDLL(sys.argv[1])
 
 
 def keys_of(count: int, dtype: str, shape: str) -> Any:
-    """The `sort` suite's distributions, and two that it lacks."""
+    """The `sort` suite's distributions, and one that it lacks."""
     kind, chance = np.dtype(dtype), cupy.random.RandomState(count % 1000)
     bits = 8 * kind.itemsize
     whole = chance.randint(0, 2**32, count * bits // 32, np.uint32).view(f"int{bits}")
@@ -79,7 +79,7 @@ for size in (1000, 100_003, 2**20, 2**22, 2**26, 2**30, 23_456_789, 700_000_001)
         beside_the_peers(size, kind, "uniform")
 for size in (2**24, 2**28):
     for kind in DTYPES:
-        for distribution in (*DISTRIBUTIONS, "normal", "zipf"):
+        for distribution in (*DISTRIBUTIONS, "normal"):
             beside_the_peers(size, kind, distribution)
 for size in (2**20, 2**24, 2**28):
     from_the_host(size)

@@ -4,7 +4,7 @@ benchmarks:
     suite: sort
     matrix:
       variant: [numpy, adaptive]
-      distribution: [uniform, sorted, reversed, few-distinct, skewed]
+      distribution: [uniform, sorted, reversed, few-distinct, skewed, zipf]
       n: [1000, 70001, 3000001]
     compare: variant
     budget: 10

@@ -137,7 +137,7 @@ def test_every_cpu_backend(built, generated, variant, backend, dtype):
     cases = [(generated(2**log2n, dtype, "uniform"), 1) for log2n in range(19)]
     cases += [
         (generated(140_001, dtype, kind), threads)
-        for kind, threads in zip(DISTRIBUTIONS, (2, 1, 3, 4, 2), strict=True)
+        for kind, threads in zip(DISTRIBUTIONS, (2, 1, 3, 4, 2, 3), strict=True)
     ]
     cases += [(np.full(70_000, value, dtype), 2) for value in (0, np.iinfo(np.int32).max)]
     cases += [(shaped(seed, 60_000, dtype), 1 + seed % 2) for seed in range(30)]
@@ -164,6 +164,9 @@ def test_the_distributions(generated, dtype):
     assert np.array_equal(keys["reversed"], keys["sorted"][::-1])
     assert len(np.unique(keys["few-distinct"])) == 16
     assert 0 < np.median(keys["skewed"]) < high / 1000 < keys["skewed"].max()
+    copies = np.sort(np.unique(keys["zipf"], return_counts=True)[1])[::-1]
+    shares = [copies[:commonest].sum() / 10_000 for commonest in (1, 9, 99)]
+    assert shares == pytest.approx([np.log10(2) / 4, 1 / 4, 2 / 4], abs=0.02)
 
 
 @pytest.mark.parametrize("damage", ["swap", "duplicate", "same sum"])

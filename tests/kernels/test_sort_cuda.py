@@ -31,6 +31,8 @@ SKEWS = {
     "a thousand neighbours": lambda u: np.int64(u) % 1000,
     "every magnitude": lambda u: 2 ** (np.abs(u) / 2e9 * 31),
     "copies among others": lambda u: np.where(u < 0, u[np.int64(u) % 30], u),
+    "zipf": lambda u: u[np.int64(len(u) ** (np.abs(u) / 2e9)) - 1],
+    "thirty copies of each": lambda u: u[np.int64(u) % (len(u) // 30)],
     "clusters": lambda u: u[np.int64(u) % 400] + np.int64(u) % 997,
     "outliers": lambda u: np.concatenate([np.int64(u) % 3, 2 ** np.arange(31)]),
 }
@@ -94,6 +96,63 @@ def test_skewed_keys_do_not_break_the_cuda_hybrid(built, gpu, dtype, block, skew
     assert_sorted(on_gpu(folder, keys), keys)
 
 
+@pytest.mark.parametrize(("dtype", "block"), [("int32", 32), ("float64", 32), ("int32", 256)])
+@given(data=st.data())
+def test_crowded_bins_of_one_bucket(built, gpu, dtype, block, data):
+    """Neighbouring values share a bin, at the ends of the type's range too."""
+    folder = built("sort.build_cuda", gpu, variant="hybrid", dtype=dtype, block=block)
+    bits = np.dtype(f"int{8 * np.dtype(dtype).itemsize}")
+    ends = [np.iinfo(bits).min, 0, np.iinfo(bits).max - 40]
+    starts = st.sampled_from(ends) | st.integers(ends[0], ends[-1])
+    chance, values = np.random.default_rng(data.draw(st.integers(0, 99))), [*ends]
+    for start in data.draw(st.lists(starts, min_size=1, max_size=12)):
+        width = data.draw(st.sampled_from([1, 2, 5, 32, 33, 41]))
+        values += [start + int(x) for x in chance.integers(0, width, data.draw(st.integers(1, 40)))]
+        values += [start + int(chance.integers(width))] * data.draw(st.sampled_from([0, 17, 300]))
+    keys = chance.permutation(np.array(values, bits))[: read_facts(folder)["bucket_keys"]]
+    assert_sorted(on_gpu(folder, keys.view(dtype)), keys.view(dtype))
+
+
+def with_source_changed(folder, copy, old, new):
+    """For the emulation, which runs the source."""
+    for name in ("kernel.cubin", "build.json"):
+        shutil.copy(folder / name, copy)
+    source = (folder / "kernel.cu").read_text()
+    assert old in source
+    (copy / "kernel.cu").write_text(source.replace(old, new))
+    return copy
+
+
+def test_only_distinct_keys_need_the_merge(built, gpu, tmp_path):
+    if gpu != "cuda":
+        pytest.skip("changes the source")
+    folder = built("sort.build_cuda", gpu, variant="hybrid", dtype="int32", block=256)
+    folder = with_source_changed(folder, tmp_path, "else merge_sort(staged, count);", "")
+    random = np.random.default_rng(1).uniform(-2e9, 2e9, 60_000)
+    for skew, needs_it in (("zipf", False), ("thirty copies of each", False), ("clusters", True)):
+        keys = SKEWS[skew](random).astype("int32")
+        assert np.array_equal(on_gpu(folder, keys), np.sort(keys)) != needs_it
+
+
+@pytest.mark.parametrize("case", ["floats around zero", "one value among its neighbours"])
+def test_uneven_keys_take_few_levels(built, gpu, monkeypatch, case):
+    chance = np.random.default_rng(1)
+    if case == "floats around zero":
+        keys, expected = chance.uniform(-1, 1, 2**20).astype("float32"), 2
+    else:  # at every distance, so that dividing the range alone would take six levels
+        near = chance.integers(1, 2**20, 300) << chance.integers(0, 42, 300) >> 10
+        keys = np.concatenate([near, -near, np.zeros(9000, "int64")])
+        keys, expected = chance.permutation(keys), 4
+    folder = built("sort.build_cuda", gpu, variant="hybrid", dtype=keys.dtype.name, block=32)
+    device, launches = Device(), []
+    sorter, theirs = cuda_sorter(device, folder), device.upload(keys)
+    launch = sorter._launch
+    monkeypatch.setattr(sorter, "_launch", lambda *a: (launches.append(a[0]), launch(*a)))
+    sorter.sort(theirs)
+    assert_sorted(theirs.get(), keys)
+    assert launches.count("place_parts") == expected
+
+
 def test_passes_at_2_to_the_28(built):
     counts = [len(list(bitonic_launches(variant, 28, 10))) for variant in ("v0", "v1", "v2")]
     assert counts == [28 * 29 // 2, 1 + 18 + 18 * 19 // 2, 190]
@@ -119,13 +178,8 @@ def test_the_plan_takes_every_step_of_the_network_in_order(log2n):
 def test_the_emulation_catches_a_missing_barrier(built, gpu, tmp_path, variant, after):
     if gpu != "cuda":
         pytest.skip("tests the emulation")
-    for name in ("kernel.cu", "kernel.cubin", "build.json"):
-        shutil.copy(
-            built("sort.build_cuda", gpu, variant=variant, dtype="int32", block=512) / name,
-            tmp_path,
-        )
-    source = tmp_path / "kernel.cu"
-    source.write_text(source.read_text().replace(f"__syncthreads();{after}", after))
+    folder = built("sort.build_cuda", gpu, variant=variant, dtype="int32", block=512)
+    with_source_changed(folder, tmp_path, f"__syncthreads();{after}", after)
     keys = any_bits(1024, "int32")
     cuda_sorter(Device(), tmp_path).sort(theirs := Device().upload(keys))
     assert not np.array_equal(theirs.get(), np.sort(keys))

@@ -25,6 +25,14 @@ INLINE T warp_sum_through(T value) {
   return value;
 }
 
+template <typename T>
+INLINE T warp_sum(T value) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) == 4) return __reduce_add_sync(WHOLE_WARP, value);
+#endif
+  return __shfl_sync(WHOLE_WARP, warp_sum_through(value), 31);
+}
+
 // The sum of the values of the threads before this one. Holds a barrier, and needs one before its next call.
 template <typename T>
 INLINE T sum_before(T value) {
@@ -33,11 +41,7 @@ INLINE T sum_before(T value) {
   const T through = warp_sum_through(value);
   if (lane == 31) sums[warp] = through;
   __syncthreads();
-  const T own = lane < warp ? sums[lane] : 0;
-#if __CUDA_ARCH__ >= 800
-  if constexpr (sizeof(T) == 4) return through - value + __reduce_add_sync(WHOLE_WARP, own);
-#endif
-  return through - value + __shfl_sync(WHOLE_WARP, warp_sum_through(own), 31);
+  return through - value + warp_sum<T>(lane < warp ? sums[lane] : 0);
 }
 
 // Widen each thread's bounds to those of the block. As to barriers, like sum_before.

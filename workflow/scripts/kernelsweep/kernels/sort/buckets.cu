@@ -1,12 +1,15 @@
 // The end of `hybrid`: a block sorts a bucket in shared memory.
 //
 // One more, fine digit leaves a few keys in each bin. As many rounds of exchanges between neighbours
-// as the fullest bin has keys finish the sort. If that is too many, the block sorts by merging.
+// as the fullest bin has keys finish the sort. A bin that is too crowded for that mostly holds copies
+// of a few values, and a warp sorts it by counting those. Failing that, the block sorts by merging.
 
 // For the exchanges, a lane holds ROW neighbouring keys. A warp's first and last lane only repeat
 // keys of other warps, so that a bin at the edge is whole.
 constexpr int MOST_ROUNDS = ROW + 1, WARP_KEYS = 30 * ROW;
 constexpr int SPARED_ROUNDS = 4;  // few warps hold the fullest bin, and those find out by a check
+// A warp may spend on counting as much as four or five passes over a full bucket, in keys read. Each pass also has two reductions.
+constexpr int COUNTING_BUDGET = 40960, COST_OF_A_PASS = 512;
 constexpr int BUCKET_EACH = (BUCKET_KEYS + BUCKET_BLOCK - 1) / BUCKET_BLOCK, BINS = BINS_EACH * BUCKET_BLOCK;
 static_assert(BUCKET_KEYS == BUCKET_BLOCK / 32 * WARP_KEYS && ROW % 2 && BINS_EACH % 2, "odd, for the banks");
 
@@ -38,7 +41,7 @@ INLINE bool is_in_order(const key (&row)[ROW]) {
 }
 
 // Each thread sorts a row, and then makes one row of each merge (Green, McColl and Bader, 2012).
-__device__ __noinline__ void merge_sort(key* staged, int count) {
+INLINE void merge_sort(key* staged, int count) {
   const int own = threadIdx.x * ROW;
   key row[ROW];
   FOR_EACH(i, ROW) row[i] = own + i < count ? staged[own + i] : LAST;
@@ -66,6 +69,87 @@ __device__ __noinline__ void merge_sort(key* staged, int count) {
     }
     __syncthreads();
   }
+}
+
+// A warp sorts a bin with one pass for each of its values. If those are too many, it leaves the bin as it is.
+INLINE bool sort_by_counting(key* bin, int size, int& budget) {
+  const int lane = threadIdx.x % 32;
+  key floor = 0, own_value = 0;  // lane v keeps the v-th lowest value, and where its copies end
+  int values = 0, own_end = 0;
+  for (int end = 0; end < size; ++values) {
+    if (values == 32 || (budget -= size + COST_OF_A_PASS) < 0) return false;
+    key least = LAST;
+    int copies = 0;
+#pragma unroll 4
+    for (int i = lane; i < size; i += 32) {
+      const key above = bin[i] - floor;  // the values already counted wrap round to the top
+      copies = above < least ? 1 : copies + (above == least);
+      least = min(least, above);
+    }
+    const key next = ~warp_max<key>(~least);
+    end += warp_sum(least == next ? copies : 0);
+    if (lane == values) own_value = floor + next, own_end = end;
+    floor += next + 1;
+  }
+  __syncwarp();
+  for (int v = 0, start = 0; v < values; ++v) {
+    const key value = __shfl_sync(WHOLE_WARP, own_value, v);
+    const int end = __shfl_sync(WHOLE_WARP, own_end, v);
+    for (int i = start + lane; i < end; i += 32) bin[i] = value;
+    start = end;
+  }
+  return true;
+}
+
+// Returns whether the calling warp sorted all of its share. `bins` holds their starts, and is overwritten.
+INLINE bool count_crowded_bins(key* staged, int count, unsigned* bins) {
+  __shared__ unsigned crowded_bins;
+  const int own = threadIdx.x * BINS_EACH;
+  unsigned starts[BINS_EACH + 1], crowded = 0;
+  FOR_EACH(i, BINS_EACH + 1) starts[i] = own + i < BINS ? bins[own + i] : count;
+  FOR_EACH(i, BINS_EACH) crowded += starts[i + 1] - starts[i] > MOST_ROUNDS;
+  unsigned listed = sum_before(crowded);
+  FOR_EACH(i, BINS_EACH)
+    if (const unsigned size = starts[i + 1] - starts[i]; size > MOST_ROUNDS) bins[listed++] = starts[i] << 16 | size;
+  if (threadIdx.x == BUCKET_BLOCK - 1) crowded_bins = listed;
+  __syncthreads();
+  int budget = COUNTING_BUDGET;
+  for (unsigned i = threadIdx.x / 32; i < crowded_bins; i += BUCKET_BLOCK / 32)
+    if (!sort_by_counting(staged + (bins[i] >> 16), bins[i] & 0xFFFF, budget)) return false;
+  return true;
+}
+
+// Sort the bins that are not crowded, in about `rounds` rounds, and write out the bucket.
+INLINE void finish(key* staged, int count, int rounds, key* destination) {
+  const int lane = threadIdx.x % 32, first = threadIdx.x / 32 * WARP_KEYS;
+  if (rounds > 1) {
+    const int own = first + (lane - 1) * ROW;
+    key row[ROW];
+    FOR_EACH(i, ROW) row[i] = staged[min(own, count) + i];
+    __syncthreads();
+    if (first >= count) return;
+#pragma unroll 1
+    for (int round = 0; round < rounds - SPARED_ROUNDS; round += 2) exchange_in_warp(row);
+    while (!is_in_order(row)) exchange_in_warp(row);
+    if (lane > 0 && lane < 31) FOR_EACH(i, ROW) staged[own + i] = row[i];
+    __syncwarp();
+  }
+  const int end = min(count - first, WARP_KEYS) - lane;
+  key *own_destination = opaque(destination + first + lane), sorted[BUCKET_EACH];
+  FOR_EACH(i, BUCKET_EACH) if (32 * i + lane < WARP_KEYS) sorted[i] = opaque(decoded(staged[first + lane + 32 * i]));
+  FOR_EACH(i, BUCKET_EACH) if (32 * i < end) in_device_memory(own_destination)[32 * i] = sorted[i];
+}
+
+__device__ __noinline__ void finish_crowded(key* staged, int count, unsigned* bins, key* destination) {
+  int descents = 0, pairs = 0, rounds = 0;
+  for (int i = threadIdx.x; i < count; i += BUCKET_BLOCK) descents += staged[i - 1] > staged[i], ++pairs;
+  if (__syncthreads_or(descents)) {
+    // Among distinct keys in crowded bins, every other pair descends.
+    const bool has_copies = 2 * __syncthreads_count(3 * descents > pairs) < min(count, BUCKET_BLOCK);
+    if (has_copies && !__syncthreads_or(!count_crowded_bins(staged, count, bins))) rounds = SPARED_ROUNDS;
+    else merge_sort(staged, count);
+  }
+  finish(staged, count, rounds, destination);
 }
 
 template <bool IS_ENCODED>
@@ -112,27 +196,9 @@ INLINE void sort_bucket(const key* source, int count, key* destination) {
   if (thread < ROW) staged[count + thread] = LAST;
   __syncthreads();
 
-  const int rounds = highest - lowest < BINS ? 0 : fullest, first = thread / 32 * WARP_KEYS;
-  if (rounds > MOST_ROUNDS) {
-    bool is_wrong = false;  // often a full bin holds copies of one key
-    for (int i = thread; i < count; i += BUCKET_BLOCK) is_wrong |= staged[i - 1] > staged[i];
-    if (__syncthreads_or(is_wrong)) merge_sort(staged, count);
-  } else if (rounds > 1) {
-    const int own = first + (lane - 1) * ROW;
-    key row[ROW];
-    FOR_EACH(i, ROW) row[i] = staged[min(own, count) + i];
-    __syncthreads();
-    if (first >= count) return;
-#pragma unroll 1
-    for (int round = 0; round < rounds - SPARED_ROUNDS; round += 2) exchange_in_warp(row);
-    while (!is_in_order(row)) exchange_in_warp(row);
-    if (lane > 0 && lane < 31) FOR_EACH(i, ROW) staged[own + i] = row[i];
-    __syncwarp();
-  }
-  const int end = min(count - first, WARP_KEYS) - lane;
-  key* own_destination = opaque(destination + first + lane);
-  FOR_EACH(i, BUCKET_EACH) if (32 * i + lane < WARP_KEYS) codes[i] = opaque(decoded(staged[first + lane + 32 * i]));
-  FOR_EACH(i, BUCKET_EACH) if (32 * i < end) in_device_memory(own_destination)[32 * i] = codes[i];
+  const int rounds = highest - lowest < BINS ? 0 : fullest;
+  if (rounds > MOST_ROUNDS) finish_crowded(staged, count, bins, destination);
+  else finish(staged, count, rounds, destination);
 }
 
 #define BUCKET_KERNEL extern "C" __global__ void __launch_bounds__(BUCKET_BLOCK, RESIDENT(BUCKET_BLOCK))

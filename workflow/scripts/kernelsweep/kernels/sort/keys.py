@@ -1,5 +1,6 @@
 """Build the generator of keys and their check. At 2^30 keys, numpy would take longer than the sort."""
 
+import math
 from typing import Any
 
 import numba
@@ -11,7 +12,7 @@ from kernelsweep.kernels.sort.keytypes import DISTRIBUTIONS, KeyType
 from kernelsweep.model.build import Artefact
 from kernelsweep.model.machine import Target
 
-UNIFORM, SORTED, REVERSED, FEW_DISTINCT, SKEWED = range(len(DISTRIBUTIONS))
+UNIFORM, SORTED, REVERSED, FEW_DISTINCT, SKEWED, ZIPF = range(len(DISTRIBUTIONS))
 
 
 @helper
@@ -45,6 +46,11 @@ def build(target: Target, dtype: str) -> Artefact:
             elif distribution == SKEWED:  # every number of leading zeros is as likely
                 fraction = (fraction | uint64(1 << 63)) >> (uint64(1) + fraction % uint64(32))
                 fraction += uint64(1 << 63) if is_signed else uint64(0)
+            elif (
+                distribution == ZIPF
+            ):  # of `count` random values, the k-th comes in proportion to 1/k
+                rank = math.exp(fraction * 2.0**-64 * math.log(count))
+                fraction = mixed(start + uint64(rank))
             elif distribution != UNIFORM:
                 fraction = step * uint64(i if distribution == SORTED else count - 1 - i)
             keys[i] = from_fraction(fraction)

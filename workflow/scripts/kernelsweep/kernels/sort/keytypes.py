@@ -7,7 +7,7 @@ the negative NaNs, which would come first, are subtracted so that they wrap roun
 from dataclasses import dataclass
 
 DTYPES = ("int32", "uint32", "float32", "int64", "uint64", "float64")
-DISTRIBUTIONS = ("uniform", "sorted", "reversed", "few-distinct", "skewed")
+DISTRIBUTIONS = ("uniform", "sorted", "reversed", "few-distinct", "skewed", "zipf")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from kernelsweep.backends.load_cuda import Device
 from kernelsweep.kernels.sort import tiles
 
 _TILE_KERNELS = {"v1": ("sort_blocks", "finish_blocks"), "v2": ("sort_tiles", "finish_tiles")}
-_SEGMENT_BYTES, _TILE_BYTES, _BUCKET_BYTES, _SAMPLE_BYTES = 80, 16, 16, 4096  # in hybrid.cu
+_SEGMENT_BYTES, _TILE_BYTES, _BUCKET_BYTES, _SAMPLE_BYTES = 88, 16, 16, 4096  # in hybrid.cu
 _TOTALS = 5
 
 
@@ -83,15 +83,17 @@ class CudaHybridSorter:
     def __init__(self, device: Device, folder: Path) -> None:
         self._device, self._facts = device, (facts := read_facts(folder))
         own, bucket = (facts["block"], 0), (facts["bucket_block"], facts["bucket_shared_bytes"])
-        self._shapes = dict.fromkeys(("begin", "count_digits", "place_parts"), own) | {
-            "scatter": (facts["block"], facts["dynamic_shared_bytes"]),
-            "sort_buckets": bucket,
-            "sort_few": bucket,
-        }
+        staging = (facts["block"], facts["dynamic_shared_bytes"])
+        self._shapes = (
+            dict.fromkeys(("begin", "count_digits", "place_parts"), own)
+            | dict.fromkeys(("scatter", "scatter_later"), staging)
+            | dict.fromkeys(("sort_buckets", "sort_few"), bucket)
+        )
         self._kernels = device.kernels(folder, *self._shapes)
         for name, (_, shared) in self._shapes.items():
             device.allow_shared_memory(self._kernels[name], shared)
         self._counting_blocks = device.resident_blocks(self._kernels["count_digits"], *own)
+        self._sorting_blocks = device.resident_blocks(self._kernels["sort_buckets"], *bucket)
 
     def _launch(self, name: str, blocks: int, *arguments: Any) -> None:
         threads, shared = self._shapes[name]
@@ -118,9 +120,10 @@ class CudaHybridSorter:
         scratch, totals = device.empty(count, keys.dtype), device.empty(_TOTALS, np.uint64)
         tile_list = device.empty((count // tile_keys + 2 * most_segments) * _TILE_BYTES, np.uint8)
         segment_count, tile_count, moved, passes = 1, -(-count // tile_keys), count, 1.0
+        waiting = 0  # buckets
         for depth in itertools.count():
-            level, span = (np.int32(depth == 0), sample), -(-tile_count // self._counting_blocks)
-            sizes = map(np.uint32, (segment_count, tile_count, span))
+            level, span = (np.int32(depth), sample), -(-tile_count // self._counting_blocks)
+            sizes = map(np.uint32, (segment_count, tile_count, span, waiting))
             arguments: Any = (
                 source,
                 scratch,
@@ -134,18 +137,22 @@ class CudaHybridSorter:
             self._launch("count_digits", -(-tile_count // span), *arguments)
             if depth == 0:
                 following, known = self._lists(most_segments), device.pinned(_TOTALS, np.uint64)
-                buckets = device.empty(4 * (most_segments + 1) * _BUCKET_BYTES, np.uint8)
+                most_buckets = 4 * (most_segments + 1) + self._sorting_blocks
+                buckets = device.empty(most_buckets * _BUCKET_BYTES, np.uint8)
                 is_known = device.cupy.cuda.Event(disable_timing=True)
             arguments = (counters, following[0], buckets, totals, np.uint64(known.ctypes.data))
             self._launch("place_parts", segment_count, segments, *level, *arguments)
             is_known.record()
             arguments = (segments, tile_list, *level, counters, following[1], totals)
-            self._launch("scatter", tile_count, keys, scratch, *arguments)
+            scatter = "scatter_later" if depth > 1 else "scatter"
+            self._launch(scatter, tile_count, keys, scratch, *arguments)
             is_known.synchronize()  # while the GPU scatters, so that it never waits for the host
             passes += 1.5 * moved / count  # at most: a segment with one digit is not moved
-            queued, _, bucket_count, moved, _ = known.tolist()
-            if bucket_count:
-                self._launch("sort_buckets", bucket_count, keys, scratch, buckets)
+            queued, _, waiting, moved, _ = known.tolist()
+            # Too few to fill the GPU would hold up the next level, so they wait for its buckets.
+            if waiting > (self._sorting_blocks if queued else 0):
+                self._launch("sort_buckets", waiting, keys, scratch, buckets)
+                waiting = 0
             if not queued:
                 break
             (segments, counters), following = following, (segments, counters)

@@ -10,7 +10,7 @@ import numpy as np
 from kernelsweep.backends.artefact import read_facts
 from kernelsweep.backends.load_cuda import Device
 from kernelsweep.kernels.sort.keytypes import KeyType
-from kernelsweep.kernels.sort.sorters_cuda import cuda_sorter
+from kernelsweep.kernels.sort.sorters_cuda import CudaSorter, cuda_sorter
 from kernelsweep.model.failure import WrongAnswer
 
 REPEATS = 3
@@ -18,25 +18,29 @@ ARRAYS = 12  # twice as many as are alive at once
 
 
 def _keys(dtype: str) -> tuple[Any, Any]:
-    """Far more than the cache holds, where a sort's time matters; and the same in order."""
+    """Random keys, far more than the cache holds; and Zipf keys, which take other paths."""
     device, key = Device(), KeyType(dtype)
     size = min(4 * device.attribute("L2CacheSize"), device.free_bytes() // ARRAYS)
     count = 1 << (size // key.bytes).bit_length() - 1
-    whole = np.random.default_rng(1).integers(-key.top, key.top, count, f"int{key.bits}")
-    keys = device.upload(whole.astype(dtype))
-    return keys, device.cupy.sort(keys)
+    chance = np.random.default_rng(1)
+    keys = chance.integers(-key.top, key.top, count, f"int{key.bits}").astype(dtype)
+    ranks = (count ** chance.random(count // 4)).astype(int)
+    return device.upload(keys), device.upload(keys[ranks - 1])
 
 
 def timer(folder: Path) -> Callable[[Path], float]:
-    device, (keys, expected) = Device(), _keys(read_facts(folder)["dtype"])
+    device, (uniform, zipf) = Device(), _keys(read_facts(folder)["dtype"])
+
+    def checked_seconds(sorter: CudaSorter, keys: Any) -> float:
+        result = keys.copy()
+        taken = device.seconds(functools.partial(sorter.sort, result))
+        if not device.cupy.array_equal(result, device.cupy.sort(keys)):
+            raise WrongAnswer("the keys differ from cupy.sort's")
+        return taken
 
     def seconds(shape: Path) -> float:
-        sorter, times = cuda_sorter(device, shape), []
-        for _ in range(REPEATS):
-            result = keys.copy()
-            times.append(device.seconds(functools.partial(sorter.sort, result)))
-            if not device.cupy.array_equal(result, expected):
-                raise WrongAnswer("the keys differ from cupy.sort's")
-        return min(times)
+        sorter = cuda_sorter(device, shape)
+        checked_seconds(sorter, zipf)
+        return min(checked_seconds(sorter, uniform) for _ in range(REPEATS))
 
     return seconds
