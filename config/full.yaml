@@ -30,7 +30,7 @@ benchmarks:
       backend: cuda
       variant: [cupy, hybrid]
       log2n: 28
-      distribution: [uniform, sorted, reversed, few-distinct, skewed]
+      distribution: [uniform, sorted, reversed, few-distinct, skewed, zipf]
     compare: variant
     budget: 300
 

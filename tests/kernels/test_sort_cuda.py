@@ -139,7 +139,7 @@ def test_uneven_keys_take_few_levels(built, gpu, monkeypatch, case):
     chance = np.random.default_rng(1)
     if case == "floats around zero":
         keys, expected = chance.uniform(-1, 1, 2**20).astype("float32"), 2
-    else:  # at every distance, so that dividing the range alone would take six levels
+    else:  # at every distance, so that dividing the range alone takes seven levels
         near = chance.integers(1, 2**20, 300) << chance.integers(0, 42, 300) >> 10
         keys = np.concatenate([near, -near, np.zeros(9000, "int64")])
         keys, expected = chance.permutation(keys), 4

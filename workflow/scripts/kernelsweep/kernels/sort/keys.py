@@ -23,6 +23,11 @@ def mixed(z: Any) -> Any:
     return z ^ z >> uint64(31)
 
 
+@helper
+def random_at(start: Any, index: int) -> Any:
+    return mixed(start + uint64(index) * uint64(0x9E3779B97F4A7C15))
+
+
 def build(target: Target, dtype: str) -> Artefact:
     key = KeyType(dtype)
     kind, bits = getattr(numba, dtype), getattr(numba, f"uint{key.bits}")
@@ -39,18 +44,18 @@ def build(target: Target, dtype: str) -> Artefact:
     def generate(address: int, count: int, distribution: int, seed: int) -> None:
         keys = array_at(address, count, kind)
         step, start = ~uint64(0) // uint64(max(count, 1)), mixed(uint64(seed))
+        if distribution == ZIPF:  # apart, or `exp` would keep the other loop from vectors
+            for i in range(count):
+                rank = math.exp(random_at(start, i) * 2.0**-64 * math.log(count))
+                keys[i] = from_fraction(mixed(start + uint64(rank)))
+            return
         for i in range(count):
-            fraction = mixed(start + uint64(i) * uint64(0x9E3779B97F4A7C15))
+            fraction = random_at(start, i)
             if distribution == FEW_DISTINCT:
                 fraction = mixed(start + (fraction & uint64(15)))
             elif distribution == SKEWED:  # every number of leading zeros is as likely
                 fraction = (fraction | uint64(1 << 63)) >> (uint64(1) + fraction % uint64(32))
                 fraction += uint64(1 << 63) if is_signed else uint64(0)
-            elif (
-                distribution == ZIPF
-            ):  # of `count` random values, the k-th comes in proportion to 1/k
-                rank = math.exp(fraction * 2.0**-64 * math.log(count))
-                fraction = mixed(start + uint64(rank))
             elif distribution != UNIFORM:
                 fraction = step * uint64(i if distribution == SORTED else count - 1 - i)
             keys[i] = from_fraction(fraction)
