@@ -117,15 +117,14 @@ const char* launch(void (*kernel)(A...), unsigned blocks, unsigned threads, int 
 }  // namespace emulator
 
 static void __syncthreads() { emulator::wait_for(emulator::BARRIER); }
-static int __syncthreads_count(int value) {
+static int __syncthreads_or(int value) {
   static int values[1024];
   values[threadIdx.x] = value;
   __syncthreads();
-  value = std::count_if(values, values + blockDim.x, [](int v) { return v; });
+  value = std::any_of(values, values + blockDim.x, [](int v) { return v; });
   __syncthreads();
   return value;
 }
-static int __syncthreads_or(int value) { return __syncthreads_count(value) > 0; }
 template <class T> T __shfl_xor_sync(unsigned, T value, int mask) { return emulator::from_thread(value, threadIdx.x ^ mask); }
 template <class T> T __shfl_up_sync(unsigned, T value, unsigned by) {
   return emulator::from_thread(value, threadIdx.x % 32 < by ? threadIdx.x : threadIdx.x - by);

@@ -74,6 +74,9 @@ INLINE void merge_sort(key* staged, int count) {
 // A warp sorts a bin with one pass for each of its values. If those are too many, it leaves the bin as it is.
 INLINE bool sort_by_counting(key* bin, int size, int& budget) {
   const int lane = threadIdx.x % 32;
+  // Few values have equal neighbours, in any order. Small bins give a poor sample, but cost little to try.
+  const key* pair = bin + lane * (size - 1) / 32;
+  if (8 * __popc(__ballot_sync(WHOLE_WARP, pair[0] == pair[1])) < min(size - MOST_ROUNDS, 64)) return false;
   key floor = 0, own_value = 0;  // lane v keeps the v-th lowest value, and where its copies end
   int values = 0, own_end = 0;
   for (int end = 0; end < size; ++values) {
@@ -141,12 +144,11 @@ INLINE void finish(key* staged, int count, int rounds, key* destination) {
 }
 
 __device__ __noinline__ void finish_crowded(key* staged, int count, unsigned* bins, key* destination) {
-  int descents = 0, pairs = 0, rounds = 0;
-  for (int i = threadIdx.x; i < count; i += BUCKET_BLOCK) descents += staged[i - 1] > staged[i], ++pairs;
-  if (__syncthreads_or(descents)) {
-    // Among distinct keys in crowded bins, every other pair descends.
-    const bool has_copies = 2 * __syncthreads_count(3 * descents > pairs) < min(count, BUCKET_BLOCK);
-    if (has_copies && !__syncthreads_or(!count_crowded_bins(staged, count, bins))) rounds = SPARED_ROUNDS;
+  bool is_wrong = false;  // often each bin holds copies of one key
+  for (int i = threadIdx.x; i < count; i += BUCKET_BLOCK) is_wrong |= staged[i - 1] > staged[i];
+  int rounds = 0;
+  if (__syncthreads_or(is_wrong)) {
+    if (!__syncthreads_or(!count_crowded_bins(staged, count, bins))) rounds = SPARED_ROUNDS;
     else merge_sort(staged, count);
   }
   finish(staged, count, rounds, destination);

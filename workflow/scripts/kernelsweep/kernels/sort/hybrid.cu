@@ -18,7 +18,7 @@ struct Segment {
   position lowest, highest;  // of its codes, once they are counted
   unsigned first_tile, first_counter, digits, in_scratch, action;
   Scale scale;
-  key pivot;
+  position pivot;  // as a key it would leave padding, and the struct would be stored byte by byte
 };
 struct Tile {
   const key* source;
