@@ -139,7 +139,7 @@ def test_uneven_keys_take_few_levels(built, gpu, monkeypatch, case):
     chance = np.random.default_rng(1)
     if case == "floats around zero":
         keys, most = chance.uniform(-1, 1, 2**20).astype("float32"), 2
-    else:  # at every distance, so that dividing the range alone takes seven levels
+    else:  # at every distance, so that dividing the range alone takes seven or eight levels
         near = chance.integers(1, 2**20, 300) << chance.integers(0, 42, 300) >> 10
         keys = np.concatenate([near, -near, np.zeros(60_000, "int64")])
         keys, most = chance.permutation(keys), 5  # four, unless the middle key is a neighbour
