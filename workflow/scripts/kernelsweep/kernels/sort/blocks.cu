@@ -16,6 +16,8 @@ INLINE T warp_max(T value) {
   return value;
 }
 
+INLINE key warp_min(key value) { return ~warp_max<key>(~value); }
+
 template <typename T>
 INLINE T warp_sum_through(T value) {
   FOR_EACH(bit, 5) {
@@ -48,10 +50,10 @@ INLINE T sum_before(T value) {
 INLINE void share_bounds(key& lowest, key& highest) {
   __shared__ key lows[32], highs[32];
   const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32, other = lane < blockDim.x / 32 ? lane : 0;
-  lowest = ~warp_max<key>(~lowest), highest = warp_max(highest);
+  lowest = warp_min(lowest), highest = warp_max(highest);
   if (lane == 0) lows[warp] = lowest, highs[warp] = highest;
   __syncthreads();
-  lowest = ~warp_max<key>(~lows[other]), highest = warp_max(highs[other]);
+  lowest = warp_min(lows[other]), highest = warp_max(highs[other]);
 }
 
 // The compiler then computes anew what it would keep in a register, of which there are too few.

@@ -74,7 +74,7 @@ INLINE void merge_sort(key* staged, int count) {
 // A warp sorts a bin with one pass for each of its values. If those are too many, it leaves the bin as it is.
 INLINE bool sort_by_counting(key* bin, int size, int& budget) {
   const int lane = threadIdx.x % 32;
-  // Few values have equal neighbours, in any order. Small bins give a poor sample, but cost little to try.
+  // In a bin of few values, many neighbours are equal, in any order. Small bins give a poor sample, but cost little to try.
   const key* pair = bin + lane * (size - 1) / 32;
   if (8 * __popc(__ballot_sync(WHOLE_WARP, pair[0] == pair[1])) < min(size - MOST_ROUNDS, 64)) return false;
   key floor = 0, own_value = 0;  // lane v keeps the v-th lowest value, and where its copies end
@@ -89,7 +89,7 @@ INLINE bool sort_by_counting(key* bin, int size, int& budget) {
       copies = above < least ? 1 : copies + (above == least);
       least = min(least, above);
     }
-    const key next = ~warp_max<key>(~least);
+    const key next = warp_min(least);
     end += warp_sum(least == next ? copies : 0);
     if (lane == values) own_value = floor + next, own_end = end;
     floor += next + 1;

@@ -29,18 +29,19 @@ def _keys(dtype: str) -> tuple[Any, Any]:
 
 
 def timer(folder: Path) -> Callable[[Path], float]:
-    device, (uniform, zipf) = Device(), _keys(read_facts(folder)["dtype"])
+    device = Device()
+    uniform, zipf = ((keys, device.cupy.sort(keys)) for keys in _keys(read_facts(folder)["dtype"]))
 
-    def checked_seconds(sorter: CudaSorter, keys: Any) -> float:
+    def checked_seconds(sorter: CudaSorter, keys: Any, expected: Any) -> float:
         result = keys.copy()
         taken = device.seconds(functools.partial(sorter.sort, result))
-        if not device.cupy.array_equal(result, device.cupy.sort(keys)):
+        if not device.cupy.array_equal(result, expected):
             raise WrongAnswer("the keys differ from cupy.sort's")
         return taken
 
     def seconds(shape: Path) -> float:
         sorter = cuda_sorter(device, shape)
-        checked_seconds(sorter, zipf)
-        return min(checked_seconds(sorter, uniform) for _ in range(REPEATS))
+        checked_seconds(sorter, *zipf)
+        return min(checked_seconds(sorter, *uniform) for _ in range(REPEATS))
 
     return seconds
